@@ -1,0 +1,1 @@
+"""Times Scheduler Admin beside other schedulers. Start with `python -m benchmarks --help`."""

@@ -1,0 +1,2 @@
+class TrialFailed(Exception):
+    """A trial gave no figure that can be trusted."""
