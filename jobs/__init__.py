@@ -1,0 +1,3 @@
+"""The scheduler, as a Django app. Programs import `jobs.api`."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,1 @@
+"""Delivering notifications, on django-q2."""

@@ -1,0 +1,1 @@
+"""The commands and checks that ship with the scheduler."""

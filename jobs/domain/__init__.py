@@ -1,0 +1,1 @@
+"""The scheduling rules, as pure functions that take `now`. Nothing here imports Django."""

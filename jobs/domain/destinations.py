@@ -1,0 +1,18 @@
+"""Where notifications go: mail addresses, and channels given as Apprise URLs."""
+
+import re
+from hashlib import sha256
+
+
+def split_addresses(text: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, re.split(r"[,;\s]+", text or ""))))
+
+
+def destination_label(destination: str) -> str:
+    """What is stored and shown. A channel's URL holds credentials, so only its kind and a digest are."""
+    scheme, is_channel, _ = destination.partition("://")
+    return f"{scheme} channel {sha256(destination.encode()).hexdigest()[:8]}" if is_channel else destination
+
+
+def is_channel(label: str) -> bool:
+    return " channel " in label

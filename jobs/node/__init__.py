@@ -1,0 +1,1 @@
+"""The running node: its loop, pools, workers, keeper and watcher."""

@@ -1,0 +1,1 @@
+"""Registers the built-in commands and checks, as any app's `scheduled.py` does."""

@@ -1,0 +1,1 @@
+"""Every write, by stage: defining, planning, claiming, finishing, control and recovery."""

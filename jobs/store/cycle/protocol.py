@@ -1,0 +1,149 @@
+"""What a node hands an engine, and what it gets back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol, TypedDict
+
+from jobs.store.facts import CLAIMED_FIELDS, Claim, JobFacts, Row
+from jobs.store.transactions import Wake
+
+# The fields of a waiting SCHACTIVE row, all of which a finished run's successor sets.
+WAITING_FIELDS = (
+    *(
+        "due",
+        "start",
+        "upcoming",
+        "attempt",
+        "manual",
+        "checked",
+        "retry_of",
+        "state",
+        "priority",
+        "attempts_left",
+    ),
+    *(
+        "policy",
+        "route",
+        "command",
+        "fresh_until",
+        "careful",
+        "fault",
+        "late_after",
+        "paused",
+        "anchor",
+        "fingerprint",
+    ),
+    *(
+        "node_id",
+        "ticket",
+        "run_id",
+        "queue",
+        "started",
+        "ended",
+        "result",
+        "blocked_by",
+        "again",
+        "again_manual",
+    ),
+    *("moved", "ranked", "alerted", "unserved"),
+)
+RESULT_FIELDS = ("ended", "reason", "value", "text", "cpu", "memory")
+
+
+class Contended(Exception):
+    """A row changed since it was read, or someone has it locked. Nothing was stored."""
+
+
+class Fenced(Exception):
+    """This node's identity was ended or fenced off. Nothing was stored."""
+
+
+class Want(TypedDict):
+    """Runs wanted from one lane. Lanes that share a `queue` share its `most`."""
+
+    route: str
+    priority: int
+    start: datetime  # Look from this start and id on: rows before are known to be gone.
+    id: int
+    queue: str
+    most: int
+
+
+class Head(NamedTuple):
+    """The first waiting run of a route and priority."""
+
+    route: str
+    priority: int
+    start: datetime
+
+
+@dataclass(slots=True)
+class Step:
+    """Rows are dicts. Each has the `id` of a taken SCHACTIVE row, and the `version` that it must still have."""
+
+    # With `run` (or None) and any of RESULT_FIELDS; removals with `ends_job`, advances with `next`.
+    removals: list[dict[str, Any]] = field(default_factory=list)
+    advances: list[dict[str, Any]] = field(default_factory=list)
+    starts: list[dict[str, Any]] = field(default_factory=list)  # With `due`, `start` and `upcoming`.
+    wants: list[Want] = field(default_factory=list)
+
+
+class Taker(NamedTuple):
+    node_id: int
+    epoch: int
+    ticket: int  # Tells this step's claims from the same node's earlier claims of the same rows.
+    lead: float  # Runs due within this many seconds are taken too.
+
+
+class Engine(Protocol):
+    def cycle(self, step: Step, taker: Taker | None) -> list[Claim]:
+        """Store the step, all or nothing, and return the rows that it started or took.
+
+        A taken row starts at once unless it is past `fresh_until`. Recovery passes no taker.
+        """
+
+    def survey(self, node_id: int, routes: Sequence[str]) -> tuple[datetime, list[Head]]:
+        """The database's time, and the head of each lane among the commands that the node knows."""
+
+    def listen(self) -> int | None:
+        """Start hearing of changes. Returns a descriptor that turns readable then, or None to be asked often."""
+
+    def news(self, *, read: bool) -> set[Wake]:
+        """What was heard since the last call. Only with `read` does it look for more."""
+
+
+def claim_from(values: Sequence[Any]) -> Claim:
+    split = len(CLAIMED_FIELDS)
+    return Claim(Row(*values[:split]), JobFacts._make(values[split:]))
+
+
+def survey_sql(routes: str, knows_command: str) -> str:
+    """Finds each lane by one probe of the index, however many runs wait in it."""
+    return f"""
+        WITH RECURSIVE lane(route, priority) AS (
+            SELECT route, -2147483648 FROM ({routes}) AS routes
+            UNION ALL
+            SELECT route, (SELECT scspriority FROM schactive WHERE scsroute = route AND scspriority > priority
+                           ORDER BY scspriority LIMIT 1)
+            FROM lane WHERE priority IS NOT NULL
+        )
+        SELECT route, priority, (SELECT scsprefstart FROM schactive
+                                 WHERE scsroute = route AND scspriority = priority AND {knows_command}
+                                 ORDER BY scsprefstart LIMIT 1)
+        FROM lane WHERE priority > -2147483648"""
+
+
+# Taking a row, given the SQL for the time and for the new run's id. Both engines then copy it to history.
+def take_sql(now: str, run_id: str, starts: str) -> str:
+    return f"""
+        scsroute = NULL, scsalerted = FALSE, optcounter = a.optcounter + 1,
+        scsactlstart = CASE WHEN a.scsprefstart > {now} THEN a.scsprefstart ELSE {now} END,
+        scsrun = CASE WHEN {starts} THEN {run_id} END,
+        scsstate = CASE WHEN NOT ({starts}) THEN a.scsstate WHEN a.scsattempt > 1 THEN 'RF' ELSE 'R' END"""
+
+
+COPIED_TO_HISTORY = (
+    "scsjobnbr, scsprefstart, scsstate, scsactlstart, scsattleft, scsinstrecov, scsqueue, scssequence, "
+    "scsdue, scsattempt, scsmanual, scsnode"
+)

@@ -1,0 +1,158 @@
+"""Creating and changing jobs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django.db import IntegrityError
+
+from jobs.catalog.queries import parse_query
+from jobs.domain.access import Actor
+from jobs.domain.errors import Invalid, Refused, Stale
+from jobs.domain.states import BROADCAST_POOL, SITE_STORE, JobStatus
+from jobs.models import Dependency, Job
+from jobs.store import audit, control
+from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator, facts_from
+from jobs.store.dependencies import set_upstreams
+from jobs.store.keywords import KEYWORDS
+from jobs.store.planning import plan_jobs, plan_new
+from jobs.store.rows import BATCH, insert_rows, update_rows
+from jobs.store.transactions import Wake, wake_nodes, writing
+
+_SCHEDULE_FIELDS = {"start", "end", "interval", "cron", "when"}
+
+
+def create_job(keywords: Mapping[str, Any], actor: Actor, **fields: Any) -> int:
+    """`fields` are set on the row as they are: for what no user chooses, such as a broadcast's parent."""
+    with writing(Wake.RUNS) as now:
+        definition = Validator(actor, now).validate(keywords)
+        definition.values |= fields
+        return insert_jobs([definition], actor, now)[0]
+
+
+def create_jobs(many: Iterable[Mapping[str, Any]], actor: Actor) -> list[int]:
+    """All or nothing. An Invalid has the `index` of the definition at fault."""
+    ids: list[int] = []
+    with writing(Wake.RUNS) as now:
+        validator, remaining = Validator(actor, now), iter(many)
+        while batch := list(islice(remaining, BATCH)):
+            definitions = []
+            for index, keywords in enumerate(batch, len(ids)):
+                try:
+                    definitions.append(validator.validate(keywords))
+                except Invalid as invalid:
+                    raise Invalid(invalid.errors, index) from None
+            ids += insert_jobs(definitions, actor, now)
+    return ids
+
+
+def insert_jobs(
+    definitions: Sequence[Definition], actor: Actor, now: datetime, *, skip_backlog: bool = False
+) -> list[int]:
+    """Store validated definitions, inside `writing`. With `skip_backlog`, each begins at its next future time."""
+    rows = [
+        {**each.values, "by_hand": False, **({"status": JobStatus.PAUSED.value} if each.paused else {})}
+        for each in definitions
+    ]
+    _refuse_taken_names([row["name"] for row in rows if row.get("name")])
+    try:
+        ids = insert_rows(Job, rows)
+    except IntegrityError:
+        raise Refused("Someone else added a job of the same name at the same moment. Try again.") from None
+    plan_new(list(map(facts_from, rows, ids)), now, skip_backlog=ids if skip_backlog else ())
+    if upstreams := {job_id: each.after for job_id, each in zip(ids, definitions, strict=True) if each.after}:
+        set_upstreams(upstreams, now, are_new=True)
+    audit.record_all(
+        audit.entry(
+            actor,
+            "create",
+            row.get("title") or row["command"],
+            store_id=row.get("store_id", SITE_STORE),
+            job_id=job_id,
+            new=_audited(each, DEFAULTS),
+        )
+        for job_id, row, each in zip(ids, rows, definitions, strict=True)
+    )
+    if any(row.get("pool") == BROADCAST_POOL for row in rows):
+        wake_nodes(Wake.ORDERS)
+    return ids
+
+
+def change_job(
+    job_id: int,
+    keywords: Mapping[str, Any],
+    actor: Actor,
+    *,
+    version: int | None = None,
+    lenient: bool = False,
+) -> bool:
+    """Change the given keywords alone, and say whether anything differs. Raises Stale if `version` is old."""
+    with writing(Wake.RUNS) as now:
+        job = control.lock_job(job_id, actor)
+        if version is not None and version != (job.version or 0):
+            raise Stale(
+                "Someone else changed this job after you opened it. Look at it again, and redo your change."
+            )
+        if job.status == JobStatus.DELETED or job.is_broadcast:
+            raise Refused(f"{'A broadcast' if job.is_broadcast else 'A deleted job'} cannot be changed.")
+        current = {name: getattr(job, name) for name in DEFAULTS}
+        definition = Validator(actor, now, lenient=lenient).validate(keywords, current)
+        old_after = sorted(Dependency.objects.filter(job=job).values_list("upstream_id", flat=True))
+        if definition.after == old_after:
+            definition.after = None
+        changes = {name: value for name, value in definition.values.items() if value != current[name]}
+        if new := _audited(definition, current):
+            _refuse_taken_names([changes["name"]] if changes.get("name") else [])
+            if job.status == JobStatus.ENDED and _revives(changes, current, now):
+                changes["status"] = JobStatus.ACTIVE.value
+            update_rows(Job, [{"id": job.id, **changes}])
+            if definition.after is not None:
+                set_upstreams({job.id: definition.after}, now)
+            plan_jobs([job.id], now)
+            old = {name: (current | {"after": old_after})[name] for name in new}
+            audit.record(actor, "change", job, store_id=job.store_id, job_id=job.id, old=old, new=new)
+        is_paused = job.status == JobStatus.PAUSED
+        if (
+            toggles := definition.paused not in (None, is_paused)
+            and changes.get("status", job.status) != JobStatus.ENDED
+        ):
+            (control.resume if is_paused else control.pause)(job.id, actor)
+        return bool(new or toggles)
+
+
+def keywords_of(job: Job, after: Sequence[int] = ()) -> dict[str, Any]:
+    """The keywords that would create the job, without those at their default."""
+    keywords = {
+        keyword: value
+        for keyword, (name, _) in KEYWORDS.items()
+        if name and (value := getattr(job, name)) not in (DEFAULTS[name], "")
+    }
+    if after:
+        keywords["after"] = list(after)
+    if job.status == JobStatus.PAUSED:
+        keywords["paused"] = True
+    wrapped = parse_query(job.query) if job.command == EVERY_NODE_COMMAND else {}
+    if isinstance(wrapped.get("pathInfo"), str) and wrapped.keys() <= {"pathInfo", "queryString"}:
+        keywords |= {"command": wrapped["pathInfo"], "params": wrapped.get("queryString"), "every_node": True}
+    return {keyword: value for keyword, value in keywords.items() if value is not None}
+
+
+def _revives(changes: dict[str, Any], current: dict[str, Any], now: datetime) -> bool:
+    """Whether an edit gives an ended job something still to do. A corrected title must not run it again."""
+    job = current | changes
+    has_future = job["interval"] or job["cron"] or job["when"] or ("start" in changes and job["start"] >= now)
+    return bool(changes.keys() & _SCHEDULE_FIELDS and has_future)
+
+
+def _audited(definition: Definition, before: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: value for name, value in definition.values.items() if value != before.get(name)}
+    return values if definition.after is None else values | {"after": definition.after}
+
+
+def _refuse_taken_names(names: list[str]) -> None:
+    if names:
+        taken = Job.objects.filter(name__in=names).values_list("name", flat=True).first()
+        if taken or len(set(names)) < len(names):
+            repeated = taken or next(name for name in names if names.count(name) > 1)
+            raise Invalid({"name": f"Another job has the name {repeated!r}."})

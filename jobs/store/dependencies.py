@@ -1,0 +1,52 @@
+"""Jobs that run after other jobs."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import Q
+
+from jobs.domain.errors import Invalid
+from jobs.domain.states import When
+from jobs.models import Dependency, ExclusiveGroup
+from jobs.store.planning import plan_jobs, plan_soon
+from jobs.store.rows import batches, insert_rows
+
+
+def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_new: bool = False) -> None:
+    """Replace what each job runs after. New jobs have no dependants, so they cannot close a cycle."""
+    if not are_new:
+        # Two edits could each add half of a cycle, so they take turns on a row that no job's group can be.
+        ExclusiveGroup.objects.select_for_update().get_or_create(name="")
+        for job_id, ids in upstreams.items():
+            refuse_cycle(job_id, ids)
+            Dependency.objects.filter(job_id=job_id).exclude(upstream_id__in=ids).delete()
+    pairs = [
+        {"job_id": job_id, "upstream_id": upstream} for job_id, ids in upstreams.items() for upstream in ids
+    ]
+    insert_rows(Dependency, pairs, on_conflict="ON CONFLICT DO NOTHING")
+    plan_jobs({pair["upstream_id"] for pair in pairs}, now)  # Their runs now have consequences.
+
+
+def refuse_cycle(job_id: int, upstream_ids: Sequence[int]) -> None:
+    seen: set[int] = set()
+    frontier = set(upstream_ids)
+    while frontier:
+        if job_id in frontier:
+            raise Invalid({"after": "That would make a cycle: the job would have to run after itself."})
+        seen |= frontier
+        edges = (Dependency.objects.filter(job_id__in=batch) for batch in batches(list(frontier)))
+        frontier = {found for batch in edges for found in batch.values_list("upstream_id", flat=True)} - seen
+
+
+def pass_on(outcomes: Mapping[int, tuple[int, bool]], now: datetime) -> bool:
+    """Tell dependants of each upstream job's (run, succeeded), and say whether there were any."""
+    dependants: set[int] = set()
+    for upstream_id, (run_id, succeeded) in outcomes.items():
+        waits_for_failure = Q(job__when=When.FAILURE)
+        met = Dependency.objects.filter(
+            ~waits_for_failure if succeeded else waits_for_failure, upstream_id=upstream_id
+        )
+        dependants |= set(met.values_list("job_id", flat=True))
+        met.update(met_by=run_id)
+    plan_soon(dependants, now)
+    return bool(dependants)

@@ -1,0 +1,108 @@
+"""Bulk writes of plain dicts, keyed by field name. They are several times quicker than model instances."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model
+
+Values = Mapping[str, Any]
+Item = TypeVar("Item")
+BATCH = 500
+
+
+def batches(items: Sequence[Item], size: int = BATCH) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+@cache
+def columns(model: type[Model]) -> dict[str, str]:
+    return {field.attname: str(field.column) for field in model._meta.concrete_fields}
+
+
+def sqlite_value(value: Any) -> Any:
+    if type(value) is datetime:
+        return str(value.astimezone(UTC))[:-6]  # As Django spells it: no offset.
+    return to_json(value) if type(value) is dict else value
+
+
+to_json = json.JSONEncoder(
+    default=str, ensure_ascii=False, check_circular=False, separators=(",", ":")
+).encode
+
+
+def insert_rows(model: type[Model], rows: Sequence[Values], *, on_conflict: str = "") -> list[int]:
+    """Insert, and return the new keys in order. A field that no row names gets its database default."""
+    keys: list[int] = []
+    for batch in batches(rows):
+        named = list(dict.fromkeys(name for row in batch for name in row))
+        defaults = _defaults(model)
+        values = [{**defaults, **row} if len(row) < len(named) else row for row in batch]
+        source, params = _as_table(model, named, values)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO {model._meta.db_table} ({_column_list(model, named)}) {source} {on_conflict} "
+                f"RETURNING {model._meta.pk.column}",
+                params,
+            )
+            keys += sorted(key for (key,) in cursor.fetchall())
+    return keys
+
+
+def upsert_rows(
+    model: type[Model], key: Sequence[str], rows: Sequence[Values], add: Collection[str] = ()
+) -> None:
+    """Insert rows that all name the same fields, or update those that exist. Fields in `add` are summed."""
+    if rows:
+        table, column = model._meta.db_table, columns(model)
+        changes = [
+            f"{column[name]} = {f'{table}.{column[name]} + ' if name in add else ''}excluded.{column[name]}"
+            for name in rows[0]
+            if name not in key
+        ]
+        changes.append(f"optcounter = {table}.optcounter + 1")
+        clause = f"ON CONFLICT ({_column_list(model, key)}) DO UPDATE SET {', '.join(changes)}"
+        insert_rows(model, rows, on_conflict=clause)
+
+
+def update_rows(model: type[Model], rows: Sequence[Values]) -> None:
+    """Update rows that all name their key and the same other fields, raising OPTCOUNTER."""
+    if rows:
+        key, column = model._meta.pk.attname, columns(model)
+        named = [name for name in rows[0] if name != key]
+        changes = "".join(f"{column[name]} = %s, " for name in named)
+        adapt = sqlite_value if connection.vendor == "sqlite" else lambda value: value
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"UPDATE {model._meta.db_table} SET {changes}optcounter = coalesce(optcounter, 0) + 1 "
+                f"WHERE {column[key]} = %s",
+                [[adapt(row[name]) for name in (*named, key)] for row in rows],
+            )
+
+
+def _column_list(model: type[Model], names: Sequence[str]) -> str:
+    return ", ".join(columns(model)[name] for name in names)
+
+
+@cache
+def _defaults(model: type[Model]) -> dict[str, Any]:
+    return {
+        field.attname: field.default if field.has_default() else None for field in model._meta.concrete_fields
+    }
+
+
+@cache
+def postgres_types(model: type[Model]) -> dict[str, str]:
+    return {field.attname: str(field.db_type(connection)) for field in model._meta.concrete_fields}
+
+
+def _as_table(model: type[Model], names: Sequence[str], rows: Sequence[Values]) -> tuple[str, list[Any]]:
+    if connection.vendor == "sqlite":
+        placeholders = ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
+        return f"VALUES {placeholders}", [sqlite_value(row[name]) for row in rows for name in names]
+    # One JSON parameter is far quicker to send than thousands of values.
+    shape = ", ".join(f'"{name}" {postgres_types(model)[name]}' for name in names)
+    return f"SELECT * FROM json_to_recordset(%s) AS given({shape})", [to_json(rows)]

@@ -1,0 +1,1 @@
+"""The parts of the schema that migrations cannot express, and migrating safely."""

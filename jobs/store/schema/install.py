@@ -1,0 +1,96 @@
+"""Puts triggers, the cycle function and the first rows in place after every `migrate`."""
+
+from typing import Any
+from zlib import crc32
+
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+
+from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE
+from jobs.models import Member, Pool, Site, Store, StoreCheck
+from jobs.store.cycle.postgres_function import create_function_sql, function_name
+from jobs.store.plans import ALWAYS_CHECK
+from jobs.store.schema import every_table, hand_written
+from jobs.store.schema.triggers import PREFIX
+
+# Free room on each page lets a row be updated in place, without touching its indexes.
+_STORAGE = ("ALTER TABLE schconfig SET (fillfactor = 85)", "ALTER TABLE schstatus SET (fillfactor = 85)")
+
+
+def before_migrate(using: str, plan: Any = (), **_: Any) -> None:
+    """SQLite alters a table by rebuilding it, which fails while triggers refer to it."""
+    if using == DEFAULT_DB_ALIAS and any(migration.app_label == "jobs" for migration, _ in plan or ()):
+        _execute(_drop_triggers_sql())
+
+
+def after_migrate(using: str, **_: Any) -> None:
+    if using != DEFAULT_DB_ALIAS or Site._meta.db_table not in connection.introspection.table_names():
+        return
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        _execute(["PRAGMA journal_mode = WAL"])
+    with transaction.atomic():
+        if not is_installed():
+            _execute([*_drop_triggers_sql(), *_create_sql(), _stamp_sql()])
+        if not Site.objects.exists():
+            _add_first_rows()
+
+
+def is_installed() -> bool:
+    """Whether the database has exactly this release's triggers and function."""
+    if connection.vendor == "sqlite":
+        query = "SELECT 1 FROM sqlite_master WHERE name = %s"
+    else:
+        query = "SELECT 1 FROM pg_trigger WHERE tgname = %s AND tgrelid = to_regclass('schsite')"
+    with connection.cursor() as cursor:
+        cursor.execute(query, [_stamp_name()])
+        return cursor.fetchone() is not None
+
+
+def _create_sql() -> list[str]:
+    vendor = connection.vendor
+    triggers = [*every_table.triggers(vendor), *hand_written.triggers(vendor)]
+    statements = [statement for trigger in triggers for statement in trigger.create(vendor)]
+    return (
+        statements if vendor == "sqlite" else [*statements, create_function_sql(function_name()), *_STORAGE]
+    )
+
+
+def _stamp_name() -> str:
+    return f"{PREFIX}schsite_{crc32(''.join(_create_sql()).encode()):08x}"
+
+
+def _stamp_sql() -> str:
+    """A trigger that never fires. Its name says which release's triggers are in place."""
+    head = f"CREATE TRIGGER {_stamp_name()} AFTER UPDATE ON schsite FOR EACH ROW WHEN (FALSE)"
+    if connection.vendor == "sqlite":
+        return f"{head} BEGIN SELECT 1; END"
+    return f"{head} EXECUTE FUNCTION {PREFIX}schsite_count()"
+
+
+def _drop_triggers_sql() -> list[str]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute(
+                "SELECT 'DROP TRIGGER ' || name FROM sqlite_master WHERE name GLOB %s", [f"{PREFIX}*"]
+            )
+        else:
+            cursor.execute(
+                "SELECT 'DROP FUNCTION ' || proname || ' CASCADE' FROM pg_proc "
+                "WHERE starts_with(proname, %s) AND pronamespace = current_schema()::regnamespace",
+                [PREFIX],
+            )
+        return [statement for (statement,) in cursor.fetchall()]
+
+
+def _execute(statements: list[str]) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def _add_first_rows() -> None:
+    Site.objects.create(id=1)
+    Store.objects.get_or_create(id=SITE_STORE, defaults={"identifier": "Site"})
+    Member.objects.get_or_create(id=SITE_MEMBER)
+    StoreCheck.objects.get_or_create(id=-1, defaults={"label": "Run always", "name": ALWAYS_CHECK})
+    for name in (DEFAULT_POOL, BROADCAST_POOL):
+        Pool.objects.get_or_create(name=name)

@@ -1,0 +1,88 @@
+"""What planning needs to know beyond a job's own row, fetched once for a batch and only if needed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from django.db.models import Exists, OuterRef
+
+from jobs.domain.states import SITE_MEMBER, SITE_STORE
+from jobs.models import Calendar, Dependency, Health, Job, Member, Run, Store
+from jobs.reports.store_commands import commands_of_store
+from jobs.store.facts import JobFacts
+
+
+class Surroundings:
+    """With `plain`, the jobs are known to be valid and to have no past, upstream or dependant that matters."""
+
+    def __init__(self, jobs: Sequence[JobFacts], *, plain: bool = False) -> None:
+        self._jobs = jobs
+        self._plain = plain
+        self._ids: Collection[int] = () if plain else [job.id for job in jobs]
+        self._store_commands: dict[int, set[str]] = {}
+
+    @cached_property
+    def calendars(self) -> dict[int, Calendar]:
+        ids = {job.calendar_id for job in self._jobs} - {None}
+        return Calendar.objects.in_bulk(ids) if ids else {}
+
+    @cached_property
+    def health(self) -> dict[int, Health]:
+        return Health.objects.in_bulk(self._ids) if self._ids else {}
+
+    @cached_property
+    def upstreams_met(self) -> dict[int, list[bool]]:
+        """For each job that runs after others, whether each of them has met its condition."""
+        found = defaultdict(list)
+        if self._ids:
+            for job_id, met_by in Dependency.objects.filter(job_id__in=self._ids).values_list(
+                "job_id", "met_by"
+            ):
+                found[job_id].append(met_by is not None)
+        return dict(found)
+
+    @cached_property
+    def with_dependants(self) -> set[int]:
+        if not self._ids:
+            return set()
+        return set(Dependency.objects.filter(upstream_id__in=self._ids).values_list("upstream_id", flat=True))
+
+    @cached_property
+    def run_since_start(self) -> set[int]:
+        if not self._ids:
+            return set()
+        runs = Run.objects.filter(job=OuterRef("id"), started__gte=OuterRef("start"))
+        return set(Job.objects.filter(Exists(runs), id__in=self._ids).values_list("id", flat=True))
+
+    def is_failing(self, job: JobFacts) -> bool:
+        return job.id in self.health and self.health[job.id].failures > 0
+
+    def fault(self, job: JobFacts) -> str | None:
+        """Why each run of the job must fail."""
+        if self._plain:
+            return None
+        if job.member_id != SITE_MEMBER and job.member_id not in self._members:
+            return f"There is no member {job.member_id} (MEMBER_ID). Add the member, or use {SITE_MEMBER}."
+        if job.store_id == SITE_STORE:
+            return None
+        if job.store_id not in self._stores:
+            return f"There is no store {job.store_id} (STOREENT_ID). Add the store, or use 0 for the site."
+        if job.store_id not in self._store_commands:
+            self._store_commands[job.store_id] = commands_of_store(job.store_id)
+        return None if job.command in self._store_commands[job.store_id] else not_a_store_command(job.command)
+
+    @cached_property
+    def _members(self) -> set[int]:
+        return set(
+            Member.objects.filter(id__in={job.member_id for job in self._jobs}).values_list("id", flat=True)
+        )
+
+    @cached_property
+    def _stores(self) -> set[int]:
+        return set(
+            Store.objects.filter(id__in={job.store_id for job in self._jobs}).values_list("id", flat=True)
+        )
+
+
+def not_a_store_command(command: str) -> str:
+    return f"{command} is not one of this store's commands. A site administrator can add it (SCHCMD)."

@@ -1,0 +1,1 @@
+"""The standalone Django project: settings, URLs and entry points."""

@@ -1,0 +1,3 @@
+from scheduler_admin.cli import main
+
+main()
