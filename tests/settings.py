@@ -1,12 +1,16 @@
 """The standalone settings, kept away from the developer's own data, mail server and commands."""
 
 import atexit
+import contextlib
 import os
 import shutil
 import tempfile
 
-for _name in [name for name in os.environ if name.startswith("SCHEDULER_")]:
-    del os.environ[_name]
+import scheduler_admin.environment  # noqa: F401  Found before the working folder changes, below.
+
+for _name in list(os.environ):
+    if _name.startswith("SCHEDULER_") or _name in ("SECRET_KEY", "DEFAULT_FROM_EMAIL"):
+        del os.environ[_name]
 _data_dir = tempfile.mkdtemp(prefix="scheduler-tests-")
 _owner = os.getpid()
 atexit.register(lambda: os.getpid() == _owner and shutil.rmtree(_data_dir, ignore_errors=True))
@@ -18,7 +22,8 @@ os.environ.update(
     TIME_ZONE="UTC",
 )
 
-from scheduler_admin.settings import *  # noqa: E402, F403
+with contextlib.chdir(_data_dir):  # Where there is no `.env`.
+    from scheduler_admin.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if "sqlite" in DATABASES["default"]["ENGINE"]:  # noqa: F405
