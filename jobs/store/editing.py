@@ -1,0 +1,69 @@
+"""What editing the small tables has in common: reading values, locking a row, and auditing the difference."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.db.models import Model
+
+from jobs.domain.access import Actor
+from jobs.domain.errors import Invalid, NotFound, Stale
+from jobs.domain.states import SITE_STORE
+from jobs.models import Store
+from jobs.store import audit
+from jobs.store.keywords import text
+
+Row = TypeVar("Row", bound=Model)
+Reader = Callable[[Any], Any]
+
+
+def read(**given: tuple[Reader, Any]) -> dict[str, Any]:
+    """Each keyword's value through its reader. Raises Invalid with every keyword that is wrong."""
+    values, errors = {}, {}
+    for keyword, (reader, value) in given.items():
+        try:
+            values[keyword] = reader(value)
+        except ValueError as error:
+            message = str(error)
+            errors[keyword] = message[0].upper() + message[1:] + ("" if message[-1] in ".?" else ".")
+    if errors:
+        raise Invalid(errors)
+    return values
+
+
+def required_text(longest: int) -> Reader:
+    def reader(value: Any) -> str:
+        if not (found := text(longest)(value or "")):
+            raise ValueError("this cannot be blank")
+        return found
+
+    return reader
+
+
+def optional_text(longest: int) -> Reader:
+    return lambda value: text(longest)(value or "") or ""
+
+
+def lock(model: type[Row], row_id: int, noun: str, version: int | None = None) -> Row:
+    """Raises NotFound, or Stale if the row is no longer at `version`."""
+    row: Any = model._default_manager.select_for_update().filter(pk=row_id).first()
+    if row is None:
+        raise NotFound(f"There is no {noun} {row_id}.")
+    if version is not None and version != (row.version or 0):
+        raise Stale(
+            f"Someone else changed this {noun} after you opened it. Look at it again, and redo your change."
+        )
+    return row
+
+
+def take_turns() -> None:
+    """Wait for other edits whose rule spans rows, such as that some administrator must remain."""
+    Store.objects.select_for_update().filter(id=SITE_STORE).first()
+
+
+def change(row: Model, actor: Actor, action: str, values: dict[str, Any], store_id: int = SITE_STORE) -> bool:
+    """Save and audit those of `values` that differ, and say whether any did."""
+    if new := {name: value for name, value in values.items() if getattr(row, name) != value}:
+        type(row)._default_manager.filter(pk=row.pk).update(**new)
+        old = {name: getattr(row, name) for name in new}
+        audit.record(actor, action, row, store_id=store_id, old=old, new=new)
+    return bool(new)
