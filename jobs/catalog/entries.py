@@ -4,17 +4,20 @@ import asyncio
 import inspect
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connections
 
 from jobs.catalog.parameters import Parameter, Secret, convert_all, parameters_of
 from jobs.catalog.run import Params, Run
 from jobs.catalog.secrets import secret_problem
 from jobs.domain.errors import Invalid, RunFailed
+from jobs.domain.states import SITE_STORE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,7 +34,7 @@ class Entry:
 
     def _call(self, run: Run, arguments: dict[str, Any]) -> Any:
         value = self.function(run, **arguments)
-        return asyncio.run(value) if value is not None and inspect.iscoroutine(value) else value
+        return asyncio.run(_awaited(value)) if value is not None and inspect.iscoroutine(value) else value
 
 
 class Check(Entry):
@@ -41,18 +44,24 @@ class Check(Entry):
 
 @dataclass(frozen=True)
 class Command(Entry):
-    validate: Callable[[dict[str, Any]], None] | None = None
+    validate: Callable[[dict[str, Any]], object] | None = None
     disabled: Callable[[], str | None] | None = None
+    site_only: bool = False
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return parameters_of(self.function)
 
     @cached_property
-    def _takes_any_name(self) -> bool:
-        return any(
-            each.kind is each.VAR_KEYWORD for each in inspect.signature(self.function).parameters.values()
-        )
+    def _names_besides_any(self) -> set[str] | None:
+        """The declared names, if the function also takes `**others`."""
+        declared = inspect.signature(self.function).parameters.values()
+        named = {each.name for each in declared if each.kind is not each.VAR_KEYWORD}
+        return named if len(named) < len(declared) else None
+
+    @cached_property
+    def _secret_names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters if parameter.kind is Secret)
 
     def why_disabled(self) -> str | None:
         return self.disabled() if self.disabled else None
@@ -61,19 +70,23 @@ class Command(Entry):
         """Convert and validate. Raises Invalid, keyed `command`, `params` or `params.NAME`."""
         if remedy := self.why_disabled():
             raise Invalid({"command": remedy})
+        if self.site_only and store_id != SITE_STORE:
+            raise Invalid({"command": f"{self.name} affects the whole site, so only a site job may run it."})
         arguments, errors = convert_all(self.parameters, params) if self.parameters else ({}, {})
-        for name, value in arguments.items():
+        for name in self._secret_names:
+            value = arguments.get(name, [])
             for each in value if isinstance(value, list) else [value]:
-                if isinstance(each, Secret) and (problem := secret_problem(each, store_id, store_name)):
+                if problem := secret_problem(each, store_id, store_name):
                     errors[name] = f"Parameter {name}: {problem}."
         if errors:
             raise Invalid({f"params.{name}": message for name, message in errors.items()})
-        if self._takes_any_name:
-            declared = inspect.signature(self.function).parameters
+        if declared := self._names_besides_any:
             arguments |= {name: value for name, value in params.items() if name not in declared}
         if self.validate:
             try:
                 self.validate(arguments)
+            except Invalid:
+                raise
             except ValueError as error:
                 raise Invalid({"params": str(error)}) from None
         return arguments
@@ -83,14 +96,24 @@ class Command(Entry):
             arguments = self.arguments(run.params, run.store_id, store_name)
         except Invalid as invalid:
             raise RunFailed(" ".join(invalid.errors.values())) from None
-        return self._call(run, {name: _revealed(value) for name, value in arguments.items()})
+        for name in self._secret_names:
+            if name in arguments:
+                arguments[name] = _revealed(arguments[name])
+        return self._call(run, arguments)
+
+
+async def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """Django runs an async job's queries in a thread. It and its connection end with the job."""
+    async with ThreadSensitiveContext():
+        try:
+            return await coroutine
+        finally:
+            await sync_to_async(connections.close_all)()
 
 
 def _revealed(value: Any) -> Any:
     if isinstance(value, list):
         return [_revealed(each) for each in value]
-    if not isinstance(value, Secret):
-        return value
     if value not in os.environ:
         raise RunFailed(f"The secret {value} is not set in this node's environment.")
     return Secret(os.environ[value])
@@ -128,8 +151,11 @@ def _decorator(
         )
 
     def decorate(function: Function) -> Function:
-        if not inspect.signature(function).parameters:
+        declared = list(inspect.signature(function).parameters.values())
+        if not declared or declared[0].annotation in (str, int, float, bool):
             raise ImproperlyConfigured(f"{_origin(function)} must take the Run as its first parameter.")
+        if any(each.kind is each.POSITIONAL_ONLY for each in declared[1:]):
+            raise ImproperlyConfigured(f"{_origin(function)} gets its parameters by name, so remove the /.")
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise ImproperlyConfigured(
                 f"{_origin(function)} is a generator, so calling it would run nothing."
@@ -143,15 +169,16 @@ def _decorator(
 def command(
     name: str,
     *,
-    validate: Callable[[dict[str, Any]], None] | None = None,
+    validate: Callable[[dict[str, Any]], object] | None = None,
     disabled: Callable[[], str | None] | None = None,
+    site_only: bool = False,
 ) -> Callable[[Function], Function]:
     """Make a function schedulable under `name`.
 
     `validate` gets the converted arguments and raises ValueError to refuse them. `disabled` returns what
-    the operator must do before the command can be used, or None.
+    the operator must do before the command can be used, or None. With `site_only`, no store's job may run it.
     """
-    return _decorator(COMMANDS, name, lambda function: Command(name, function, validate, disabled))
+    return _decorator(COMMANDS, name, lambda function: Command(name, function, validate, disabled, site_only))
 
 
 def check(name: str) -> Callable[[Function], Function]:

@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from django.utils import timezone
 
 from jobs.catalog.run import Params
-from jobs.domain.spellings import nearest, parse_seconds
+from jobs.domain.spellings import nearest, parse_flag, parse_seconds
 
 
 class Secret(str):
@@ -46,17 +46,30 @@ class Parameter:
         values = given if isinstance(given, list) else [given]
         if self.kind is Secret:
             return [Secret(value) for value in values] if self.many else Secret(given)
-        if self.annotation is str:
-            return given
-        prepared = [self._prepare(value) for value in values]
+        if self._read_plainly:
+            try:
+                return list(map(self._read_plainly, values)) if self.many else self._read_plainly(given)
+            except ValueError:
+                pass  # pydantic knows more spellings, and words the error.
+        prepared, adapter = [self._prepare(value) for value in values], self._adapter
         try:
-            converted = self._adapter.validate_python(prepared if self.many else prepared[0])
+            converted = adapter.validate_python(prepared if self.many else prepared[0])
         except ValueError as error:
             message = error.errors()[0]["msg"]  # type: ignore[attr-defined]
             raise ValueError(f"{message[0].lower()}{message[1:]} (given {given!r:.100})") from None
         if self.kind is datetime:
             return type(converted)(map(_aware, converted)) if self.many else _aware(converted)
         return converted
+
+    @cached_property
+    def _read_plainly(self) -> Callable[[Any], Any] | None:
+        """For the commonest types, which then cost a worker neither pydantic's import nor its memory."""
+        kind = self.kind
+        if kind in (str, int, float, bool):
+            plain = (kind, list[kind], Sequence[kind])  # type: ignore[valid-type]
+            if any(self.annotation in (each, each | None) for each in plain):
+                return parse_flag if kind is bool else kind
+        return None
 
     def _prepare(self, value: str) -> Any:
         if self.kind is str:
@@ -100,19 +113,27 @@ def parameters_of(function: Callable[..., Any]) -> tuple[Parameter, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=1024)
+def _slip_for(name: str, unknown: frozenset[str]) -> str | None:
+    return nearest(name, unknown, likeness=0.85)
+
+
 def convert_all(parameters: tuple[Parameter, ...], params: Params) -> tuple[dict[str, Any], dict[str, str]]:
     """The converted arguments, and a message for each parameter that is wrong."""
     arguments, errors = {}, {}
-    extras = params.keys() - {parameter.name for parameter in parameters}
+    unknown = frozenset(params).difference([parameter.name for parameter in parameters])
     for parameter in parameters:
         name, given = parameter.name, params.get(parameter.name)
+        if not given and parameter.kind is Secret and not parameter.required and parameter.default:
+            # A default names a variable too.
+            given = list(parameter.default) if parameter.many else parameter.default
         if given is not None and (given != "" or parameter.kind is str):
             try:
                 arguments[name] = parameter.convert(given)
             except ValueError as error:
                 errors[name] = f"Parameter {name}: {error}."
         # Unknown names are allowed, as WCS adds its own; but a near miss would silently use the default.
-        elif slip := extras and nearest(name, extras, likeness=0.85):
+        elif slip := unknown and _slip_for(name, unknown):
             errors[name] = f"There is no parameter {slip}. Did you mean {name}?"
         elif parameter.required:
             errors[name] = f"Parameter {name} is required."

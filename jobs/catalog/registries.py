@@ -1,9 +1,12 @@
 """Named in-memory caches that a broadcast can refresh in every worker."""
 
+import inspect
 import mmap
 import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
 
 from jobs.catalog.entries import enter
 
@@ -38,7 +41,14 @@ REGISTRIES: dict[str, Registry[Any]] = {}
 def registry(name: str) -> Callable[[Callable[[], Value]], Registry[Value]]:
     """Cache what a function without parameters returns, until `RefreshRegistry` runs."""
 
+    if callable(name):
+        raise ImproperlyConfigured(
+            f'{name.__qualname__} needs a name in its decorator, as in @registry("Prices").'
+        )
+
     def decorate(function: Callable[[], Value]) -> Registry[Value]:
+        if inspect.iscoroutinefunction(function):
+            raise ImproperlyConfigured(f"The registry {name} must be loaded by a function that is not async.")
         enter(REGISTRIES, entry := Registry(name, function))
         return entry
 

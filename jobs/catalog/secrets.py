@@ -1,12 +1,14 @@
 """Which environment variables a job may read, and which values to mask."""
 
+import json
 import os
 from urllib.parse import quote, quote_plus
 
 from jobs.conf import config
+from jobs.domain.credentials import MASK, masked
 from jobs.domain.states import SITE_STORE
 
-MASK = "********"
+__all__ = ["MASK", "allowed_secrets", "masked", "secret_problem", "secret_spellings"]
 
 
 def allowed_secrets(store_id: int, store_name: str) -> list[str]:
@@ -23,17 +25,13 @@ def secret_problem(name: str, store_id: int, store_name: str) -> str | None:
 
 
 def secret_spellings() -> list[str]:
-    """Every listed secret's value, plain and as URLs and reprs show it, longest first."""
+    """Every listed secret's value, plain and as URLs, JSON and reprs show it, longest first."""
     values = filter(None, (os.environ.get(name) for name, _ in config().secrets))
-    spellings = {
-        spelling
-        for value in values
-        for spelling in (value, quote(value, safe=""), quote(value), quote_plus(value), repr(value)[1:-1])
-    }
+    spellings = {spelling for value in values for spelling in _spellings_of(value) if spelling.strip()}
     return sorted(spellings, key=len, reverse=True)
 
 
-def masked(text: str, spellings: list[str]) -> str:
-    for spelling in spellings:
-        text = text.replace(spelling, MASK)
-    return text
+def _spellings_of(value: str) -> list[str]:
+    raw = os.fsencode(value)
+    in_urls = [quote(raw, safe=""), quote(raw), quote_plus(raw)]
+    return [value, value.strip(), *in_urls, repr(value)[1:-1], repr(raw)[2:-1], json.dumps(value)[1:-1]]

@@ -3,6 +3,8 @@
 import re
 from hashlib import sha256
 
+CHANNEL_MARK = " channel "  # No mail address has a blank.
+
 
 def split_addresses(text: str | None) -> list[str]:
     return list(dict.fromkeys(filter(None, re.split(r"[,;\s]+", text or ""))))
@@ -11,8 +13,8 @@ def split_addresses(text: str | None) -> list[str]:
 def destination_label(destination: str) -> str:
     """What is stored and shown. A channel's URL holds credentials, so only its kind and a digest are."""
     scheme, is_channel, _ = destination.partition("://")
-    return f"{scheme} channel {sha256(destination.encode()).hexdigest()[:8]}" if is_channel else destination
+    return scheme + CHANNEL_MARK + sha256(destination.encode()).hexdigest()[:8] if is_channel else destination
 
 
 def is_channel(label: str) -> bool:
-    return " channel " in label
+    return CHANNEL_MARK in label
