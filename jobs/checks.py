@@ -1,14 +1,17 @@
 """Django system checks, for a host project's settings above all."""
 
+import os
 from typing import Any
 
 from django.apps import apps
 from django.conf import settings
-from django.core.checks import Error, register
+from django.core.checks import Error, Warning, register
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
 from jobs.catalog.loading import load
+from jobs.conf import PARSERS, PREFIX
+from jobs.domain.spellings import nearest
 
 
 @register()
@@ -33,3 +36,14 @@ def check_setup(**_: Any) -> list[Error]:
             )
         )
     return errors
+
+
+@register()
+def check_spelling(**_: Any) -> list[Warning]:
+    """Only near misses: other programs have variables with our prefix too."""
+    unknown = {name.removeprefix(PREFIX) for name in os.environ if name.startswith(PREFIX)} - PARSERS.keys()
+    return [
+        Warning(f"{PREFIX}{name} is not a setting.", hint=f"Did you mean {PREFIX}{meant}?", id="jobs.W001")
+        for name in sorted(unknown)
+        if (meant := nearest(name, PARSERS, likeness=0.8))
+    ]

@@ -1,11 +1,14 @@
-"""The scheduler's settings, parsed once from the environment and a host project's `SCHEDULER` dict."""
+"""The scheduler's settings, parsed once from the environment and a host project's `SCHEDULER` dict.
+
+No error quotes a value: a credential is easily pasted into the wrong variable, and errors end up in logs.
+"""
 
 import ipaddress
 import logging
-import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -15,59 +18,92 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from jobs.domain.spellings import parse_flag
+from jobs.domain.spellings import did_you_mean, parse_flag, parse_seconds
 
 PREFIX = "SCHEDULER_"
 BOUND_URL_VARIABLE = "SCHEDULER_BOUND_URL"
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def _items(value: Any) -> tuple[str, ...]:
     parts = value.split(",") if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple | set | frozenset):
+        raise ValueError("give a list, or text with commas between the entries")
     return tuple(filter(None, (str(part).strip() for part in parts)))
+
+
+def _dotted_names(value: Any) -> tuple[str, ...]:
+    names = _items(value)
+    for position, name in enumerate(names, 1):
+        if name.endswith(".py") or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+            raise ValueError(f"entry {position} must be a module's dotted name, such as shop.commands")
+    return names
+
+
+def _folder(value: Any) -> Path:
+    try:
+        return Path(value).expanduser().resolve()
+    except (RuntimeError, TypeError, ValueError):
+        raise ValueError("give the path of a folder") from None
+
+
+def _flag(value: Any) -> bool:
+    try:
+        return parse_flag(value)
+    except ValueError:
+        raise ValueError("give true or false") from None
 
 
 def _seconds(least: float) -> Callable[[Any], float]:
     def parse(value: Any) -> float:
-        try:
-            seconds = float(value)
-        except ValueError:
-            seconds = math.nan
-        if not least <= seconds <= 10**9:
-            raise ValueError(f"give a number of seconds, {least} or more, not {value!r}")
-        return seconds
+        with suppress(ValueError):
+            is_plain = re.fullmatch(r"[\d.]+", str(value))  # Only these may have a fraction.
+            if least <= (seconds := float(value if is_plain else parse_seconds(value))) <= 10**9:
+                return seconds
+        raise ValueError(f"give a number of seconds, {least} or more, or a duration such as 5m")
 
     return parse
 
 
 def _address(value: Any) -> str:
-    url = urlsplit(str(value).strip())
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or url.query or url.username:
-        raise ValueError("give the console's address, such as https://scheduler.example.com")
-    return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
+    with suppress(ValueError):  # Whose message may quote a password.
+        url = urlsplit(str(value).strip())
+        is_plain = re.fullmatch(r"[\w.:\[\]-]+", url.netloc, re.ASCII) and not (url.query or url.fragment)
+        if url.scheme in _USUAL_PORTS and url.hostname and url.port != 0 and is_plain:
+            # Browsers leave the usual port out of the origin that CSRF protection compares.
+            host = url.netloc.lower().removesuffix(f":{_USUAL_PORTS[url.scheme]}")
+            return f"{url.scheme}://{host}{url.path.rstrip('/')}"
+    raise ValueError("give the console's address, such as https://scheduler.example.com")
 
 
 def _networks(value: Any) -> tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]:
-    return tuple(ipaddress.ip_network(item, strict=False) for item in _items(value))
+    try:
+        return tuple(ipaddress.ip_network(item, strict=False) for item in _items(value))
+    except ValueError:
+        raise ValueError("give IP addresses or networks, such as 127.0.0.1,10.0.0.0/8") from None
 
 
 def _level(value: Any) -> str:
     if (name := str(value).strip().upper()) not in logging.getLevelNamesMapping():
-        raise ValueError(f"give DEBUG, INFO, WARNING or ERROR, not {value!r}")
+        raise ValueError("give DEBUG, INFO, WARNING or ERROR")
     return name
 
 
 def _named_urls(*schemes: str) -> Callable[[Any], dict[str, str]]:
     def parse(value: Any) -> dict[str, str]:
-        if not isinstance(value, Mapping):
+        if isinstance(value, Mapping):
+            entries = [f"{name}={url}" for name, url in value.items()]
+        else:
             # A comma separates entries only before `name=scheme://`, as URLs may hold commas.
-            entries = re.split(r",\s*(?=[\w.-]+\s*=\s*\w+://)", value.strip(", "))
-            value = {
-                name.strip(): url.strip() for name, _, url in (entry.partition("=") for entry in entries)
-            }
-        for name, url in value.items():
-            if not re.fullmatch(r"[\w.-]+", name) or url.partition("://")[0] not in schemes:
-                raise ValueError(f"give entries like name={schemes[0]}://..., separated by commas")
-        return dict(value)
+            entries = re.split(r",\s*(?=[\w.-]+\s*=\s*\w+://)", str(value).strip(", "))
+        urls: dict[str, str] = {}
+        for position, entry in enumerate(entries, 1):
+            if not (match := re.fullmatch(rf"([\w.-]+)\s*=\s*((?:{'|'.join(schemes)})://\S+)\s*", entry)):
+                raise ValueError(f"entry {position} must look like name={schemes[0]}://...")
+            if match[1] in urls:
+                raise ValueError(f"{match[1]} is named twice. Keep one")
+            urls[match[1]] = match[2]
+        return urls
 
     return parse
 
@@ -76,15 +112,15 @@ def _destinations(value: Any) -> tuple[str, ...]:
     destinations = _items(value)
     for position, destination in enumerate(destinations, 1):
         if "://" not in destination and not re.fullmatch(r"[^@\s]+@[^@\s]+", destination):
-            raise ValueError(f"entry {position} is neither a mail address nor an Apprise URL")
+            raise ValueError(f"entry {position} must be a mail address or an Apprise URL")
     return destinations
 
 
 def _secrets(value: Any) -> frozenset[tuple[str, str]]:
-    grants = frozenset((name, store) for name, _, store in (item.partition("@") for item in _items(value)))
-    if not all(name.isidentifier() for name, _ in grants):
+    entries = _items(value)
+    if not all(re.fullmatch(r"[A-Za-z_]\w*(@.+)?", entry) for entry in entries):
         raise ValueError("list names of variables, as NAME or NAME@STORE, and not their values")
-    return grants
+    return frozenset((name, store) for name, _, store in (entry.partition("@") for entry in entries))
 
 
 def _setting(parse: Callable[[Any], Any], default: Any) -> Any:
@@ -93,12 +129,12 @@ def _setting(parse: Callable[[Any], Any], default: Any) -> Any:
 
 @dataclass(frozen=True, repr=False)  # No repr: several values hold credentials.
 class Config:
-    data_dir: Path = _setting(lambda value: Path(value).expanduser().resolve(), Path("var").resolve())
+    data_dir: Path = _setting(_folder, Path("var").resolve())
     url: str | None = _setting(_address, None)
     trusted_proxies: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...] = _setting(_networks, ())
-    modules: tuple[str, ...] | None = _setting(_items, None)
+    modules: tuple[str, ...] | None = _setting(_dotted_names, None)
     alert_to: tuple[str, ...] = _setting(_destinations, ())
-    enabled: bool = _setting(parse_flag, True)
+    enabled: bool = _setting(_flag, True)
     log_level: str = _setting(_level, "INFO")
     lease_seconds: float = _setting(_seconds(1), 120.0)
     drain_seconds: float | None = _setting(_seconds(0), None)
@@ -108,7 +144,7 @@ class Config:
     secrets: frozenset[tuple[str, str]] = _setting(_secrets, frozenset())  # (variable, store or "")
     management_commands: tuple[str, ...] = _setting(_items, ())
     call_prefixes: tuple[str, ...] = _setting(_items, ())
-    allow_shell: bool = _setting(parse_flag, False)
+    allow_shell: bool = _setting(_flag, False)
 
     def make_data_dir(self) -> Path:
         try:
@@ -120,19 +156,24 @@ class Config:
         return self.data_dir
 
 
+PARSERS = {setting.name.upper(): setting.metadata["parse"] for setting in fields(Config)}
+
+
 def parse_config(overrides: Mapping[str, Any]) -> Config:
     """Read each setting from `overrides` (keys with or without the prefix), else from the environment."""
-    given = {key.upper().removeprefix(PREFIX): value for key, value in overrides.items()}
-    parsers = {setting.name.upper(): setting.metadata["parse"] for setting in fields(Config)}
-    if unknown := sorted(given.keys() - parsers.keys()):
-        raise ImproperlyConfigured(f"SCHEDULER has no setting {unknown[0]}. It takes: {', '.join(parsers)}.")
+    if not isinstance(overrides, Mapping):
+        raise ImproperlyConfigured('SCHEDULER must be a dict, such as {"URL": "https://example.com/jobs"}.')
+    given = {str(key).upper().removeprefix(PREFIX): value for key, value in overrides.items()}
+    if unknown := sorted(given.keys() - PARSERS.keys()):
+        hint = did_you_mean(unknown[0], PARSERS) or f" It takes: {', '.join(PARSERS)}."
+        raise ImproperlyConfigured(f"SCHEDULER has no setting {unknown[0]}.{hint}")
     values = {}
-    for name, parse in parsers.items():
+    for name, parse in PARSERS.items():
         value = given.get(name, os.environ.get(PREFIX + name, "").strip())
         if value is not None and value != "":
             try:
                 values[name.lower()] = parse(value)
-            except (ValueError, TypeError) as error:
+            except ValueError as error:
                 raise ImproperlyConfigured(f"{PREFIX}{name}: {error}.") from None
     return Config(**values)
 

@@ -3,13 +3,10 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-
 from jobs.conf import parse_config
 from scheduler_admin import environment
 
-if Path(".env").is_file():
-    environ.Env.read_env(".env")
+environment.read_dotenv()
 
 _config = parse_config({})
 _data_dir = _config.make_data_dir()

@@ -32,7 +32,7 @@ def load() -> None:
     for module in (*of_apps, *named):
         try:
             import_module(module)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = "" if frame.filename.startswith("<") else f" at {frame.filename}:{frame.lineno}"
             raise ImproperlyConfigured(

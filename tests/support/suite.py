@@ -15,7 +15,7 @@ CHECKS = {
     "ruff check": ["ruff", "check", "--quiet", "."],
     "ruff format": ["ruff", "format", "--check", "--quiet", "."],
     "mypy": ["mypy"],
-    "import layers": ["lint-imports"],
+    "import layers": ["lint-imports", "--no-logo"],
     "migrations": [
         "python",
         "manage.py",
