@@ -29,7 +29,7 @@ if _config.url:
 
 INSTALLED_APPS = [
     "jobs",
-    "django.contrib.admin",
+    "scheduler_admin.admin_site.SuperuserAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

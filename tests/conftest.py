@@ -11,6 +11,8 @@ from jobs.conf import config
 from jobs.models import AuditEntry, Replan
 from tests.support.cluster import Cluster
 
+pytest_plugins = ["tests.support.world"]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
