@@ -7,8 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-
-from django.conf import settings
+from pathlib import Path
 
 FINISH_WITHIN = 10  # Seconds that the process spends on what is due after it is told to stop.
 _TIME_TO_START = 10
@@ -62,13 +61,9 @@ def start_detached() -> None:
 
 
 def _start(stdin: int) -> subprocess.Popen[bytes]:
-    same_project = {
-        "DJANGO_SETTINGS_MODULE": settings.SETTINGS_MODULE or os.environ["DJANGO_SETTINGS_MODULE"],
-        "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path),  # noqa: PTH100
-    }
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "jobs.alerts"],
         stdin=stdin,
-        env=os.environ | same_project,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path)},
         start_new_session=True,
     )

@@ -12,7 +12,7 @@ from jobs.store.notices import site_destinations
 
 
 def try_destinations(extra_addresses: Iterable[str] = ()) -> list[tuple[str, str | None]]:
-    """Send to each of SCHEDULER_ALERT_TO and the given addresses. Returns each one's label and error, if any."""
+    """Send to SCHEDULER_ALERT_TO and the given addresses. Returns each one's label, and its error or None."""
     labels = dict.fromkeys([*site_destinations(), *split_addresses(",".join(extra_addresses))])
     return [(label, _try(label)) for label in labels]
 

@@ -97,7 +97,8 @@ class Backend:
             options: dict[str, Any] = _CLIENT | conninfo_to_dict(url)
         except psycopg.Error:
             raise RunFailed(
-                f"The URL of {self._database} in SCHEDULER_DATABASES is malformed. Percent-encode its password."
+                f"The URL of {self._database} in SCHEDULER_DATABASES is malformed. "
+                "Check its options, and percent-encode its password."
             ) from None
         options |= {"application_name": label, "client_encoding": "utf8"}
         try:

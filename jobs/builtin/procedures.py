@@ -30,7 +30,7 @@ def _validate(arguments: dict[str, Any]) -> None:
     validate=_validate,
 )
 def stored_procedure(run: Run, database: str, name: str, arg: Sequence[str] = (), null: str = "") -> Any:
-    """Call a PostgreSQL function or procedure, with each `arg` in turn. An `arg` that equals `null` is NULL."""
+    """Call a PostgreSQL function or procedure, with each `arg` in turn. One that equals `null` is NULL."""
     from jobs.builtin.backends import Backend  # psycopg is large, and a node on SQLite may never need it.
 
     arguments = [None if null and each == null else each for each in arg]

@@ -24,7 +24,8 @@ _CANDIDATES = """
     JOIN pg_proc p ON p.proname = given[cardinality(given)]::name
     JOIN pg_namespace n ON n.oid = p.pronamespace
     JOIN pg_type t ON t.oid = p.prorettype
-    WHERE CASE cardinality(given) WHEN 1 THEN pg_function_is_visible(p.oid) WHEN 2 THEN n.nspname = given[1] END
+    WHERE CASE cardinality(given)
+        WHEN 1 THEN pg_function_is_visible(p.oid) WHEN 2 THEN n.nspname = given[1] END
     ORDER BY p.pronargs, p.oid
 """
 

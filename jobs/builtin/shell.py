@@ -40,7 +40,7 @@ def shell_command(
     cwd: str = "",
     shell: str = "/bin/sh",
 ) -> int:
-    """Run a command line. It gets each `arg` as $1, $2 and so on, each `env` (NAME=value) and each `secret`."""
+    """Run a command line. It gets each `arg` as $1, $2 and on, each `env` (NAME=value) and `secret`."""
     names = run.params.get("secret") or []
     environment = _inherited() | dict(entry.split("=", 1) for entry in env)
     environment |= zip([names] if isinstance(names, str) else names, secret, strict=True)

@@ -128,7 +128,7 @@ def enter(table: dict[str, Any], entry: Any) -> None:
     name, function = entry.name, entry.function
     if not isinstance(name, str) or not re.fullmatch(r"[\w.:/-]{1,254}", name):
         raise ImproperlyConfigured(
-            f'{function.__qualname__} needs a name of letters, digits and ".:/-", as in @command("SyncStock").'
+            f'{function.__qualname__} needs a name of letters, digits and ".:/-", such as "SyncStock".'
         )
     known = table.get(name)
     if known and _origin(known.function) != _origin(function):

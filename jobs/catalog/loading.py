@@ -36,15 +36,16 @@ def load() -> None:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = "" if frame.filename.startswith("<") else f" at {frame.filename}:{frame.lineno}"
             raise ImproperlyConfigured(
-                f"The module of commands {module!r} cannot be imported ({type(error).__name__}: {error}{place}). "
-                "Mend it, or correct SCHEDULER_MODULES."
+                f"The module of commands {module!r} cannot be imported "
+                f"({type(error).__name__}: {error}{place}). Mend it, or correct SCHEDULER_MODULES."
             ) from error
     for command in COMMANDS.values():
         try:
             _ = command.parameters
         except NameError as error:
             raise ImproperlyConfigured(
-                f"An annotation of the command {command.name} cannot be read ({error}). Import that name at run time."
+                f"An annotation of the command {command.name} cannot be read ({error}). "
+                "Import that name at run time."
             ) from error
 
 

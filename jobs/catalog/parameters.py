@@ -77,8 +77,10 @@ class Parameter:
         value = value.strip()
         if self.kind is timedelta and value[:1].isdigit() and ":" not in value:
             return parse_seconds(value)
-        # Literal[1, 2] accepts numbers alone, and a query has only text.
-        return next((choice for choice in get_args(self.kind) if str(choice) == value), value)
+        # Literal[1, 2] and an Enum of numbers accept numbers alone, and a query has only text.
+        members = getattr(self.kind, "__members__", {})
+        choices = [member.value for member in members.values()] or get_args(self.kind)
+        return next((choice for choice in choices if str(choice) == value), value)
 
     @cached_property
     def _adapter(self) -> Any:

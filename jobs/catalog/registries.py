@@ -42,9 +42,7 @@ def registry(name: str) -> Callable[[Callable[[], Value]], Registry[Value]]:
     """Cache what a function without parameters returns, until `RefreshRegistry` runs."""
 
     if callable(name):
-        raise ImproperlyConfigured(
-            f'{name.__qualname__} needs a name in its decorator, as in @registry("Prices").'
-        )
+        raise ImproperlyConfigured(f'{name!r} needs a name in its decorator, as in @registry("Prices").')
 
     def decorate(function: Callable[[], Value]) -> Registry[Value]:
         if inspect.iscoroutinefunction(function):

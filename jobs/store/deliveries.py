@@ -25,7 +25,7 @@ def _pending() -> QuerySet[Notification]:
 
 
 def deliverable(now: datetime) -> QuerySet[Notification]:
-    """Due rows that this process could deliver. Those for a channel that it does not know are left to others."""
+    """Due rows that this process could deliver. A channel that it does not know is left to other nodes."""
     reachable = Q(destination__in=list(filter(is_channel, site_destinations())))
     if has_mail_server():
         reachable |= ~Q(destination__contains=CHANNEL_MARK)

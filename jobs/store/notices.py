@@ -23,10 +23,10 @@ class Addressee:
     """A job as mail needs it."""
 
     def __init__(self, job: Job, owner: Member | None) -> None:
-        self.id, self.store_id, self.command = job.id, job.store_id, job.command
+        self.id, self.store_id, self.command = job.id, job.store_id or SITE_STORE, job.command.strip()
         self.title = subject_line(str(job))
         self.link = f"{console_url()}/jobs/{job.id}/"
-        self._own = split_addresses(job.sender) or split_addresses(owner and owner.address)
+        self._own = split_addresses(job.sender) or split_addresses(owner.address if owner else None)
 
     def destinations(self, *, site_too: bool) -> dict[str, int]:
         """Each destination with the store that may see it. A blank one records that there is no address."""
@@ -36,10 +36,10 @@ class Addressee:
 
 
 def addressees(job_ids: Collection[int]) -> dict[int, Addressee]:
-    jobs = list(
-        Job.objects.filter(id__in=job_ids).only("title", "command", "sender", "member_id", "store_id")
-    )
-    owners = Member.objects.select_related("user").in_bulk({job.member_id for job in jobs if not job.sender})
+    needed = Job.objects.only("title", "command", "sender", "member_id", "store_id")
+    jobs = needed.in_bulk(set(job_ids)).values()
+    unaddressed = {job.member_id for job in jobs if not split_addresses(job.sender)}
+    owners = Member.objects.select_related("user").in_bulk(unaddressed)
     return {job.id: Addressee(job, owners.get(job.member_id)) for job in jobs}
 
 
@@ -79,8 +79,8 @@ def alert_about_jobs(kind: Notification.Kind, reports: Mapping[int, str], now: d
         return
     by_destination = defaultdict(list)
     for job in addressees(reports).values():
-        for destination in job.destinations(site_too=True).items():
-            by_destination[destination].append(job)
+        for destination, store_id in job.destinations(site_too=True).items():
+            by_destination[destination, store_id].append(job)
     rows = []
     for (destination, store_id), jobs in by_destination.items():
         bodies = [f"{job.title}: {reports[job.id]}\n{job.link}" for job in jobs]

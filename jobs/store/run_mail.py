@@ -18,7 +18,7 @@ Kind = Notification.Kind
 
 
 class RunMail:
-    """Mail for one batch of ended runs, at most one of each job. The jobs must be locked. Call `post` last."""
+    """Mail for a batch of ended runs, at most one of each job. Lock the jobs first, and call `post` last."""
 
     def __init__(self, job_ids: Collection[int], now: datetime) -> None:
         self._now = now
@@ -65,8 +65,11 @@ class RunMail:
             held = next((row for row in recent if row.kind == Kind.GATHERED and self._is_held(row)), None)
             if held and any(row.kind == Kind.RECOVERY for row in recent):
                 due = held.due  # The job keeps failing and recovering, so this waits with its failures.
-            elif held:
-                Notification.objects.filter(id=held.id).update(due=due, next_attempt=due)
+            else:
+                # It must not overtake failures that are about to leave.
+                due = max([due, *(row.due for row in recent if not self._is_held(row))])
+                if held:
+                    Notification.objects.filter(id=held.id).update(due=due, next_attempt=due)
             self._add(Kind.RECOVERY, destination, store_id, job, f"Recovered: {job.title}", body, due)
 
     def printed(self, run: RunReport) -> None:
