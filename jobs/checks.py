@@ -14,7 +14,7 @@ from jobs.conf import PARSERS, PREFIX
 from jobs.domain.spellings import nearest
 
 
-@register()
+@register("scheduler")
 def check_setup(**_: Any) -> list[Error]:
     errors = []
     try:
@@ -38,7 +38,7 @@ def check_setup(**_: Any) -> list[Error]:
     return errors
 
 
-@register()
+@register("scheduler")
 def check_spelling(**_: Any) -> list[Warning]:
     """Only near misses: other programs have variables with our prefix too."""
     unknown = {name.removeprefix(PREFIX) for name in os.environ if name.startswith(PREFIX)} - PARSERS.keys()

@@ -47,6 +47,7 @@ class Node(Table):
     clone_id = models.CharField(max_length=200)
     host = models.CharField(max_length=128)
     pid = models.IntegerField()
+    token = models.CharField(max_length=32, blank=True, **default(""))  # Also in its lock file.
     release = models.CharField(max_length=40)
     commands = models.JSONField()
     pools = models.JSONField(**OPTIONAL)  # Slots by name from --pool; NULL serves the pool table.

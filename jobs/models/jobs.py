@@ -65,6 +65,9 @@ class Job(Table):
             # Always true, but keeps a plan made for an empty table from looking up ids in this index.
             models.Index(fields=["store", "id"], condition=_where_set("store"), name="schconfig_store"),
             models.Index(fields=["id"], condition=Q(pool=BROADCAST_POOL), name="schconfig_broadcasts"),
+            models.Index(
+                fields=["start"], condition=Q(pool=BROADCAST_POOL), name="schconfig_broadcast_times"
+            ),
             models.Index(fields=["parent", "id"], condition=_where_set("parent"), name="schconfig_parent"),
             models.Index(
                 fields=["paused_until"], condition=_where_set("paused_until"), name="schconfig_pauses"

@@ -57,8 +57,7 @@ class NextRun(WcsRun):
     )  # A busy exclusive group.
     anchor = models.DateTimeField(db_column="scsanchor", **_OURS)  # The job's start when this was planned,
     fingerprint = models.IntegerField(db_column="scsfingerprint", **_OURS)  # and the rest of its schedule.
-    alerted = models.BooleanField(db_column="scsalerted", **_FLAG)  # As late if waiting, as stuck if taken.
-    unserved = models.BooleanField(db_column="scsunserved", **_FLAG)  # Reported: no live node can take it.
+    alerted = models.BooleanField(db_column="scsalerted", **_FLAG)  # As overdue if waiting, else as stuck.
 
     # Requests that the planner has yet to honour.
     moved = models.BooleanField(db_column="scsmoved", **_FLAG)  # SQL set the start.

@@ -18,6 +18,10 @@ class Cluster:
         self.pools = {pool.name.strip().lower(): pool for pool in Pool.objects.all()}
         self.site = Site.objects.first() or Site()
 
+    @property
+    def pool_names(self) -> set[str]:
+        return {*self.pools, *(name for node in self.nodes for name in node.pools or ())}
+
     def slots(self, node: Node, pool: str) -> int:
         if node.pools is not None:
             return int(node.pools.get(pool, 0))

@@ -18,7 +18,7 @@ from jobs.store import notices
 from jobs.store.defining import create_job
 from jobs.store.facts import JobFacts
 from jobs.store.output import Piece, output_ends, save_output
-from jobs.store.rows import update_rows
+from jobs.store.rows import BATCH, update_rows
 from jobs.store.run_mail import RunMail
 from jobs.store.transactions import writing
 
@@ -109,10 +109,17 @@ def finish_broadcast(run_id: int, result: Result, ended: datetime, output: Seque
                 mail.post()
 
 
-def expire_broadcasts(now: datetime) -> None:
+def expired_broadcasts(now: datetime, *, however_old: bool) -> list[int]:
+    """No index tells ended broadcasts from active ones, so most passes look at recent ones alone."""
+    expired = _active().filter(start__lte=now - expiry())
+    recent = expired if however_old else expired.filter(start__gt=now - expiry() - timedelta(hours=1))
+    return list(recent.values_list("id", flat=True)[:BATCH])
+
+
+def expire_broadcasts(job_ids: Collection[int], now: datetime) -> None:
     """End broadcasts whose time is up, and report the live nodes that never ran them."""
-    expired = list(_active().select_for_update(skip_locked=True).filter(start__lte=now - expiry()))
-    nodes = live_nodes(now) if expired else []
+    expired = list(_active().select_for_update(skip_locked=True).filter(id__in=job_ids))
+    nodes = live_nodes(now)
     reports = {}
     for job in expired:
         ran = set(job.broadcast_runs.values_list("clone_id", flat=True))

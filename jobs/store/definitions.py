@@ -1,9 +1,10 @@
 """Validating the keywords that define a job, and turning them into its row's values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
+from string import digits
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +15,7 @@ from jobs.catalog import checks, commands
 from jobs.catalog.queries import build_query, parse_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import BadSchedule, Invalid
-from jobs.domain.spellings import did_you_mean
+from jobs.domain.spellings import did_you_mean, nearest
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE, When
 from jobs.domain.zones import find_zone
 from jobs.models import Calendar, Job, Member, Store
@@ -58,8 +59,8 @@ class Validator:
     def __init__(self, actor: Actor, now: datetime, *, lenient: bool = False) -> None:
         self.actor, self.now, self.lenient = actor, now, lenient
         self._store = cache(self._find_store)
-        self._member = cache(_find_member)
-        self._calendar = cache(_find_calendar)
+        self._member = cache(find_member)
+        self._calendar = cache(find_calendar)
         self._store_commands = cache(commands_of_store)
         self._command_checks = cache(checks_of_command)
 
@@ -147,13 +148,15 @@ class Validator:
         if not is_new and "store_id" in changed:
             raise Invalid({"store": "A job cannot move to another store. Duplicate it there instead."})
 
-    def _upstreams(self, references: list[Any], store_id: int, errors: dict[str, str]) -> list[int]:
+    def find_jobs(self, references: list[Any]) -> Iterable[tuple[Any, Any, int, str | None]]:
+        """The id, name, store and pool of each job that `after` names."""
         ids = [reference for reference in references if isinstance(reference, int)]
         jobs = Job.objects.filter(Q(id__in=ids) | Q(name__in=set(references) - set(ids))).exclude(status="D")
+        return jobs.values_list("id", "name", "store_id", "pool")
+
+    def _upstreams(self, references: list[Any], store_id: int, errors: dict[str, str]) -> list[int]:
         known: dict[Any, int] = {}
-        for job_id, name, store, pool in (
-            jobs.values_list("id", "name", "store_id", "pool") if references else ()
-        ):
+        for job_id, name, store, pool in self.find_jobs(references) if references else ():
             # A store's page would show the other job, so only the site's jobs may wait for any store's.
             if store_id in (SITE_STORE, store) and pool != BROADCAST_POOL:
                 known[job_id] = known[name] = job_id
@@ -212,17 +215,13 @@ class Validator:
                 errors[keyword] = (
                     "A broadcast runs once, now. To repeat one, make a job that runs on every node."
                 )
-        elif pool not in (None, DEFAULT_POOL) and pool not in self._cluster.pools:
-            if not any(pool in (node.pools or ()) for node in self._cluster.nodes):
-                hint = (
-                    did_you_mean(pool, self._cluster.pools)
-                    or " It waits until one is added, or a node serves it."
-                )
-                message = f"There is no pool {pool}.{hint}"
-                if "Did you" in hint:
-                    self._object(definition, errors, "pool", message)
-                else:
-                    definition.warnings.append(message)
+        elif pool not in (None, DEFAULT_POOL) and pool not in (known := self._cluster.pool_names):
+            # A pool needs no row, and its node may start later; so only a likely slip is refused.
+            slip = nearest(pool, known, likeness=0.8)
+            if slip and slip.rstrip(digits) != pool.rstrip(digits):
+                self._object(definition, errors, "pool", f"There is no pool {pool}. Did you mean {slip}?")
+            else:
+                definition.warnings.append(f"There is no pool {pool}. The job waits until a node serves it.")
 
     def _check_schedule(self, job: dict[str, Any], changed: set[str], errors: dict[str, str]) -> None:
         if job["when"] and (job["cron"] or job["interval"]):
@@ -254,28 +253,28 @@ class Validator:
 
     def _find_store(self, reference: int | str) -> Store | None:
         stores = Store.objects.alias(name=Trim("identifier"))
-        store = _first_match(stores, reference, "name__iexact")
+        store = first_match(stores, reference, "name__iexact")
         return store if store and self.actor.may_see(store.id) else None
 
 
-def _first_match(rows: Any, reference: int | str, by_name: str) -> Any:
+def first_match(rows: Any, reference: int | str, by_name: str) -> Any:
     found = rows.filter(**{by_name: reference}).first() if isinstance(reference, str) else None
     if found is None and str(reference).removeprefix("-").isdecimal():
         found = rows.filter(id=int(reference)).first()
     return found
 
 
-def _find_member(reference: int | str) -> Member | None:
+def find_member(reference: int | str) -> Member | None:
     login = Member._meta.get_field("user").related_model.USERNAME_FIELD  # type: ignore[union-attr]
     return (
         Member(id=SITE_MEMBER)
         if reference == SITE_MEMBER
-        else _first_match(Member.objects, reference, f"user__{login}")
+        else first_match(Member.objects, reference, f"user__{login}")
     )
 
 
-def _find_calendar(reference: int | str) -> Calendar | None:
-    return _first_match(Calendar.objects, reference, "name__iexact")
+def find_calendar(reference: int | str) -> Calendar | None:
+    return first_match(Calendar.objects, reference, "name__iexact")
 
 
 def _read(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -79,7 +79,6 @@ class Row(NamedTuple):
     moved: bool = False
     ranked: bool = False
     alerted: bool = False
-    unserved: bool = False
     again: datetime | None = None
     again_manual: bool = False
 

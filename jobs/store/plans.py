@@ -130,7 +130,7 @@ def _as_moved_by_hand(rules: Rules, row: Row, turn: Turn, paused: bool) -> Turn:
 
 def _kept_from(row: Row, turn: Turn) -> dict[str, Any]:
     """What stays with a waiting run when it is planned again."""
-    kept: dict[str, Any] = {"alerted": row.alerted and row.start == turn.start, "unserved": row.unserved}
+    kept: dict[str, Any] = {"alerted": row.alerted and row.start == turn.start}
     if row.ranked and (row.moved or not turn.is_run_now):
         kept |= {"ranked": True, "priority": _priority(row.priority)}
     return kept
@@ -168,9 +168,10 @@ def row_values(job: JobFacts, rules: Rules, turn: Turn, around: Surroundings) ->
         "fresh_until": turn.start if decide_first else turns.fresh_until(rules, turn),
         "careful": bool(
             paused
+            or fault
             or job.group
             or job.mail_output
-            or around.is_failing(job)
+            or job.id in around.failing
             or job.id in around.with_dependants
         ),
         "fault": fault,
@@ -184,4 +185,4 @@ def row_values(job: JobFacts, rules: Rules, turn: Turn, around: Surroundings) ->
 # The fields of a row that nothing has happened to yet.
 IDLE: dict[str, Any] = dict.fromkeys(
     ("node_id", "ticket", "run_id", "queue", "started", "ended", "result", "blocked_by", "again")
-) | dict.fromkeys(("moved", "ranked", "alerted", "unserved", "again_manual"), False)
+) | dict.fromkeys(("moved", "ranked", "alerted", "again_manual"), False)

@@ -54,8 +54,9 @@ class Surroundings:
         runs = Run.objects.filter(job=OuterRef("id"), started__gte=OuterRef("start"))
         return set(Job.objects.filter(Exists(runs), id__in=self._ids).values_list("id", flat=True))
 
-    def is_failing(self, job: JobFacts) -> bool:
-        return job.id in self.health and self.health[job.id].failures > 0
+    @cached_property
+    def failing(self) -> set[int]:
+        return {job_id for job_id, health in self.health.items() if health.failures}
 
     def fault(self, job: JobFacts) -> str | None:
         """Why each run of the job must fail."""

@@ -1,7 +1,7 @@
 """The scheduler's own transactions. Triggers treat any other write as hand-written SQL."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -62,6 +62,11 @@ def writing(wake: Wake | None = None, *, impatient: bool = False) -> Iterator[da
                     cursor.execute(f"SELECT {UNMARK['postgresql']}")
     finally:
         database.scheduler_is_writing = False  # type: ignore[attr-defined]
+
+
+def reading() -> AbstractContextManager[object]:
+    """Makes several reads count as one transaction. On SQLite a transaction would take the write lock."""
+    return nullcontext() if connection.vendor == "sqlite" else transaction.atomic()
 
 
 def notify_sql(wake: Wake) -> str:

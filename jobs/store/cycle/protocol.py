@@ -46,7 +46,7 @@ WAITING_FIELDS = (
         "again",
         "again_manual",
     ),
-    *("moved", "ranked", "alerted", "unserved"),
+    *("moved", "ranked", "alerted"),
 )
 RESULT_FIELDS = ("ended", "reason", "value", "text", "cpu", "memory")
 

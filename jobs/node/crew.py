@@ -1,0 +1,217 @@
+"""The node's side of its workers: handing them tasks, and hearing output, progress, results and deaths."""
+
+import itertools
+import os
+import selectors
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from jobs.catalog.secrets import secret_spellings
+from jobs.domain.results import Result
+from jobs.domain.states import Reason
+from jobs.node import keeper
+from jobs.node.capture import Capture
+from jobs.node.tasks import Task
+from jobs.node.wire import PROGRESS, Order, frame, unframe
+
+_READ = 65536
+_MOST_READS = 32  # Of one pipe at a time, so that one talkative job cannot hold up the node.
+
+
+class KeeperDied(Exception):
+    pass
+
+
+@dataclass(slots=True, eq=False)
+class Hand:
+    """One worker process."""
+
+    token: int
+    channel: int
+    output: int
+    pid: int = 0
+    task: Task | None = None
+    cpu: float = 0.0  # Used before its present task.
+    inbox: bytes = b""
+    idle_since: float = 0.0
+
+
+class Crew:
+    def __init__(self, keeper_socket: socket.socket) -> None:
+        self.busy: dict[Task, Hand] = {}
+        self.finished: list[Task] = []
+        self._keeper = keeper_socket
+        self._reports = b""
+        self._hands: dict[int, Hand] = {}
+        self._idle: list[Hand] = []
+        self._tokens = itertools.count(1)
+        self._secrets = [os.fsencode(spelling) for spelling in secret_spellings()]
+        self._secrets.sort(key=len, reverse=True)
+        self._selector = selectors.DefaultSelector()
+        self.watch(keeper_socket.fileno(), self._hear_keeper)
+
+    def watch(self, descriptor: int, on_readable: Callable[[], object]) -> None:
+        self._selector.register(descriptor, selectors.EVENT_READ, on_readable)
+
+    def unwatch(self, descriptor: int) -> None:
+        with suppress(KeyError):
+            self._selector.unregister(descriptor)
+
+    def begin(self, task: Task, order: Order) -> None:
+        hand = self._idle.pop() if self._idle else self._hire()
+        hand.task, self.busy[task] = task, hand
+        try:
+            os.write(hand.channel, frame(tuple(order)))
+        except OSError:  # It died while idle, so the task has not begun.
+            hand.task = None
+            self.begin(task, order)
+
+    def stop(self, task: Task, why: Result, *, at_once: bool = False) -> None:
+        """End the task's whole process tree. It finishes when the last process is gone."""
+        if (hand := self.busy.get(task)) and task.result is None and (at_once or not task.stopped):
+            task.stopped = task.stopped or why
+            self._ask(keeper.KILL if at_once else keeper.TERMINATE, hand.token)
+
+    def keep_warm(self, count: int, idle_for: float) -> None:
+        """Have `count` workers at least, and let go of others that have been idle for that many seconds."""
+        while len(self._idle) + len(self.busy) < count:
+            self._idle.insert(0, self._hire())
+        long_ago = time.monotonic() - idle_for
+        while len(self._idle) + len(self.busy) > count and self._idle and self._idle[0].idle_since < long_ago:
+            self._ask(keeper.KILL, self._idle.pop(0).token)
+
+    def poll(self, timeout: float) -> None:
+        """Wait for news, and add tasks that are over to `finished`."""
+        results, others = [], []
+        for key, _ in self._selector.select(timeout):
+            hand = key.data
+            if type(hand) is not Hand:
+                others.append(hand)
+            elif key.fd == hand.output:
+                self._read_output(hand)  # Before any result, as it was printed before.
+            else:
+                results.append(hand)
+        for hand in results:
+            self._read_messages(hand)
+        for on_readable in others:
+            on_readable()
+
+    def _hire(self) -> Hand:
+        ours, theirs = socket.socketpair()
+        output, their_output = os.pipe()
+        hand = Hand(next(self._tokens), ours.detach(), output, idle_since=time.monotonic())
+        self._ask(keeper.SPAWN, hand.token, theirs.fileno(), their_output)
+        theirs.close()
+        os.close(their_output)
+        for descriptor in (hand.channel, hand.output):
+            os.set_blocking(descriptor, False)
+            self._selector.register(descriptor, selectors.EVENT_READ, hand)
+        self._hands[hand.token] = hand
+        return hand
+
+    def _ask(self, request: int, token: int, *descriptors: int) -> None:
+        try:
+            socket.send_fds(self._keeper, [keeper.REQUEST.pack(request, token)], descriptors)
+        except BrokenPipeError:
+            raise KeeperDied from None
+
+    def _read(self, descriptor: int) -> bytes:
+        try:
+            if data := os.read(descriptor, _READ):
+                return data
+        except BlockingIOError:
+            return b""
+        except OSError:
+            pass
+        self.unwatch(descriptor)  # Closed. The keeper will say what became of the worker.
+        return b""
+
+    def _read_output(self, hand: Hand) -> None:
+        for _ in range(_MOST_READS):
+            data = self._read(hand.output)
+            if data and (task := hand.task):
+                task.capture = task.capture or Capture(self._secrets)
+                task.capture.feed(data)
+            if len(data) < _READ:
+                return
+
+    def _read_messages(self, hand: Hand) -> bool:
+        data = self._read(hand.channel)
+        messages, hand.inbox = unframe(hand.inbox + data)
+        for message in messages:
+            if (task := hand.task) is None:
+                continue
+            if message[0] == PROGRESS:
+                task.progress = message[1:]
+                continue
+            _, result, task.ended, hand.cpu, is_fit = message
+            task.result = Result._make(result)
+            if is_fit and not task.stopped:  # Else it is over only when the worker's whole tree is.
+                if task.progress:  # Its messages may have been read in a later call than its output.
+                    self._read_output(hand)
+                hand.idle_since = task.ended
+                self._idle.append(hand)
+                self._finish(hand, task)
+        return bool(data)
+
+    def _hear_keeper(self) -> None:
+        try:
+            data = self._keeper.recv(_READ)
+        except OSError:
+            data = b""
+        if not data:
+            raise KeeperDied
+        self._reports += data
+        whole = len(self._reports) - len(self._reports) % keeper.REPORT.size
+        for token, pid, has_exited, *details in keeper.REPORT.iter_unpack(self._reports[:whole]):
+            self._hands[token].pid = pid
+            if has_exited:
+                self._bury(self._hands.pop(token), *details)
+        self._reports = self._reports[whole:]
+
+    def _bury(self, hand: Hand, exit_code: int, cpu: float, peak: int, lapsed: bool) -> None:
+        self._read_output(hand)
+        while self._read_messages(hand):
+            pass
+        for descriptor in (hand.channel, hand.output):
+            self.unwatch(descriptor)
+            os.close(descriptor)
+        if hand in self._idle:
+            self._idle.remove(hand)
+        if task := hand.task:
+            if task.result is None:
+                task.ended = time.monotonic()
+                task.result = _death(exit_code, lapsed)._replace(
+                    cpu=round(max(cpu - hand.cpu, 0), 6), memory=peak
+                )
+            if task.stopped:
+                task.ended = time.monotonic()
+                where = (task.result.error or "").partition("\n\n")[2]
+                task.result = task.result._replace(
+                    reason=task.stopped.reason, error=f"{task.stopped.error}\n\n{where}".strip()
+                )
+            self._finish(hand, task)
+
+    def _finish(self, hand: Hand, task: Task) -> None:
+        hand.task = None
+        del self.busy[task]
+        self.finished.append(task)
+
+
+def _death(exit_code: int, lapsed: bool) -> Result:
+    if lapsed:
+        return Result(
+            Reason.LOST.value,
+            error="The node lost touch with the database for a whole lease, and ended this run.",
+        )
+    if exit_code >= 0:
+        return Result(Reason.CRASHED.value, error=f"The worker process exited with status {exit_code}.")
+    hint = " The machine may have run out of memory." if exit_code == -signal.SIGKILL else ""
+    return Result(
+        Reason.CRASHED.value,
+        error=f"The worker process died of signal {-exit_code} ({signal.strsignal(-exit_code)}).{hint}",
+    )

@@ -1,0 +1,124 @@
+"""Measuring a run inside its worker, and leaving the worker as clean as the run found it."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from django.db import Error, connections, reset_queries
+from django.utils import timezone
+
+from jobs.node.system import IS_LINUX, peak_kib
+
+_MOST_GROWTH_KIB = 128 * 1024
+_NOTICEABLE_KIB = 1024
+_MOST_DESCRIPTORS = 128
+
+
+class Hygiene:
+    def __init__(self) -> None:
+        self._folder = os.open(".", os.O_RDONLY)
+        self._streams = sys.stdout, sys.stderr
+        self._environment = dict(_raw_environment())
+        self._on_terminate = signal.getsignal(signal.SIGTERM)
+        self._databases = connections.all()
+        self._children_peak = 0
+        self.cpu = 0.0
+        self._first_size = self._size = self._reset_peak()
+
+    @property
+    def has_connection(self) -> bool:
+        return any(database.connection is not None for database in self._databases)
+
+    def close_connections(self) -> None:
+        for database in self._databases:
+            database.close()
+
+    def after_run(self) -> tuple[float, int, bool]:
+        """The run's CPU seconds and peak KiB, and whether the worker is fit for another."""
+        is_fit = self._flush_streams() & self._reset_databases()
+        own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
+        before, self.cpu = self.cpu, own[0] + own[1] + children[0] + children[1]
+        peak = peak_kib(own)
+        if peak > self._size + _NOTICEABLE_KIB:
+            self._size = self._reset_peak()
+            is_fit &= self._size - self._first_size < _MOST_GROWTH_KIB
+        if children.ru_maxrss != self._children_peak:
+            self._children_peak, peak = children.ru_maxrss, max(peak, peak_kib(children))
+        return self.cpu - before, peak, is_fit and self._restore_process()
+
+    def _flush_streams(self) -> bool:
+        sys.stdout, sys.stderr = self._streams
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        except (OSError, ValueError):  # The job closed them.
+            return False
+        return True
+
+    def _reset_databases(self) -> bool:
+        is_fit = True
+        for database in self._databases:
+            if database.connection is not None and database.health_check_done:  # So the run used it.
+                is_fit &= _reset(database)
+                # Django now checks the connection before its next use, and so marks it used.
+                database.health_check_enabled, database.health_check_done = True, False
+        return is_fit
+
+    def _restore_process(self) -> bool:
+        try:
+            os.fchdir(self._folder)
+            os.close(lowest_free := os.dup(2))
+        except OSError:
+            return False
+        signal.alarm(0)
+        timezone.deactivate()
+        return (
+            lowest_free < _MOST_DESCRIPTORS
+            and threading.active_count() == 1
+            and not _has_children()
+            and _raw_environment() == self._environment
+            and signal.getsignal(signal.SIGTERM) is self._on_terminate
+        )
+
+    def _reset_peak(self) -> int:
+        """Make the kernel's peak start again from the present size, which is returned."""
+        if IS_LINUX:
+            try:
+                Path("/proc/self/clear_refs").write_text("5")
+            except OSError:
+                pass  # Then peaks are the worker's, until it has grown enough to be replaced.
+        return peak_kib(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def _raw_environment() -> Any:
+    return os.environ._data  # type: ignore[attr-defined]  # Decoding it after every run would be slow.
+
+
+def _has_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _reset(database: Any) -> bool:
+    """Forget a session's settings, locks and temporary tables. An open transaction ends with the worker."""
+    if database.in_atomic_block or not database.autocommit:
+        return False
+    reset_queries()
+    if database.vendor != "postgresql":
+        database.close()
+        return True
+    try:
+        with database.cursor() as cursor:
+            cursor.execute("DISCARD ALL")
+        database.init_connection_state()
+    except Error:
+        database.close()
+    return True

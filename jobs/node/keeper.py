@@ -1,0 +1,170 @@
+"""The keeper: a small process that forks the workers, ends them, and outlives a killed node.
+
+It is forked before the node has a thread or a connection, so every worker starts clean. It never waits
+for the database while a job is alive, so it can enforce the lease when the node hangs.
+"""
+
+import gc
+import os
+import select
+import signal
+import socket
+import struct
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+import psutil
+
+from jobs.node import system
+from jobs.node.lease import Lease
+from jobs.node.trees import GRACE_SECONDS, Tree, is_alive
+from jobs.node.worker import Worker
+
+SPAWN, TERMINATE, KILL = range(3)
+REQUEST = struct.Struct("=Bq")  # What, and the worker's token.
+REPORT = struct.Struct(
+    "=qq?idq?"
+)  # Token, pid, has it exited, exit code, CPU, peak KiB, had the lease lapsed.
+
+
+def fork_keeper(lease: Lease, after_node_died: Callable[[int], None]) -> tuple[int, socket.socket]:
+    ours, theirs = socket.socketpair()
+    gc.collect()
+    gc.freeze()  # Or each worker's collector would copy every page that it shares.
+    if pid := os.fork():
+        theirs.close()
+        return pid, ours
+    ours.close()
+
+    def keep() -> None:
+        Keeper(theirs, lease).serve()
+        if lease.node_id:
+            after_node_died(lease.node_id)
+
+    _run_and_exit(keep)
+
+
+def _run_and_exit(body: Callable[[], None]) -> NoReturn:
+    """A forked process must never return into its parent's code."""
+    status = 1
+    try:
+        body()
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+class Keeper:
+    def __init__(self, node: socket.socket, lease: Lease) -> None:
+        self._node: socket.socket | None = node
+        self._lease = lease
+        self._trees: dict[int, Tree] = {}
+        self._outbox = b""
+        self._self = psutil.Process()
+        os.setsid()  # Signals for the node's process group or terminal are not for us.
+        system.adopt_orphans()
+        self._woken, self._waker = socket.socketpair()
+        self._waker.setblocking(False)
+        signal.set_wakeup_fd(self._waker.fileno(), warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+    def serve(self) -> None:
+        """Returns once the node is gone, and so is every process of its jobs."""
+        while self._node or self._trees:
+            is_ending = any(tree.kill_at is not None for tree in self._trees.values())
+            timeout = 0.02 if is_ending else min(max(self._lease.remaining, 0.05), 1)
+            nodes = [self._node] if self._node else []
+            readable, _, _ = select.select([self._woken, *nodes], nodes if self._outbox else [], [], timeout)
+            if self._woken in readable:
+                self._woken.recv(4096)
+            if self._node in readable:
+                self._obey()
+            if self._lease.remaining <= 0:
+                for tree in self._trees.values():
+                    tree.lapsed = tree.lapsed or tree.kill_at is None
+                    tree.end(0)
+            self._reap()
+            self._press()
+            if self._node and self._outbox:
+                with suppress(OSError):
+                    self._outbox = self._outbox[self._node.send(self._outbox, socket.MSG_DONTWAIT) :]
+
+    def _obey(self) -> None:
+        assert self._node
+        try:
+            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 2)
+        except OSError:
+            data = b""
+        if not data:
+            self._node = None
+            for tree in self._trees.values():
+                tree.end(0)
+            return
+        request, token = REQUEST.unpack(data)
+        if request == SPAWN:
+            self._spawn(token, descriptors)
+        elif token in self._trees:
+            self._trees[token].end(GRACE_SECONDS if request == TERMINATE else 0)
+
+    def _spawn(self, token: int, descriptors: list[int]) -> None:
+        try:
+            if not (pid := os.fork()):
+                _run_and_exit(lambda: self._become_worker(*descriptors))
+            self._trees[token] = Tree(token, psutil.Process(pid))
+            self._outbox += REPORT.pack(token, pid, False, 0, 0, 0, False)
+        except OSError:  # Out of memory or processes.
+            traceback.print_exc()
+            self._outbox += REPORT.pack(token, 0, True, 1, 0, 0, False)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    def _become_worker(self, channel: int, output: int) -> None:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for ours in (self._node, self._woken, self._waker):
+            if ours:
+                ours.close()
+        os.set_inheritable(channel, False)
+        Worker(channel, output, self._lease).serve()
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (child := os.wait4(-1, os.WNOHANG))[0]:
+                pid, status, usage = child
+                for tree in self._trees.values():
+                    if tree.worker.pid == pid and tree.exit is None:
+                        tree.exit = (
+                            os.waitstatus_to_exitcode(status),
+                            usage[0] + usage[1],
+                            system.peak_kib(usage),
+                        )
+                        if tree.kill_at is None:
+                            tree.end(0)
+
+    def _press(self) -> None:
+        ending = [tree for tree in self._trees.values() if tree.kill_at is not None]
+        if dead := [tree for tree in ending if tree.exit is not None]:
+            for orphan in self._orphans(dead):
+                # One that left its session could be any dead worker's, so it holds up each of them.
+                for tree in [tree for tree in dead if tree.owns(orphan)] or dead:
+                    tree.members.add(orphan)
+        for tree in ending:
+            if tree.press() and not any(map(is_alive, self._orphans([tree]) - self._known())):
+                assert tree.exit
+                self._outbox += REPORT.pack(tree.token, tree.worker.pid, True, *tree.exit, tree.lapsed)
+                del self._trees[tree.token]
+
+    def _orphans(self, dead: list[Tree]) -> set[psutil.Process]:
+        """What dead workers left behind. On Linux it falls to us; elsewhere only the session tells."""
+        if not system.IS_LINUX:
+            return {process for process in psutil.process_iter() if any(tree.owns(process) for tree in dead)}
+        workers = {tree.worker.pid for tree in self._trees.values() if tree.exit is None}
+        return {child for child in self._self.children() if child.pid not in workers}
+
+    def _known(self) -> set[psutil.Process]:
+        return {member for tree in self._trees.values() for member in tree.members}

@@ -1,0 +1,173 @@
+"""A worker process: it calls one command or check at a time, for as long as it stays clean."""
+
+import faulthandler
+import logging
+import os
+import select
+import signal
+import sys
+import time
+import traceback
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+from jobs import catalog
+from jobs.catalog.queries import parse_query
+from jobs.catalog.run import Run, current_run
+from jobs.catalog.secrets import masked, secret_spellings
+from jobs.conf import config
+from jobs.domain.errors import RunFailed
+from jobs.domain.results import LONGEST_ERROR, LONGEST_RETURN_TEXT, judge_return
+from jobs.domain.spellings import did_you_mean, readable
+from jobs.domain.states import Reason
+from jobs.node import system
+from jobs.node.hygiene import Hygiene
+from jobs.node.lease import Lease
+from jobs.node.wire import PROGRESS, RESULT, Order, frame, unframe
+
+_KEEP_CONNECTION_SECONDS = 5
+_OWN_FILES = (__file__, str(Path(catalog.__file__).parent))
+Verdict = tuple[str | None, int | None, str | None, str | None]
+
+
+class Terminated(SystemExit):
+    """Raised in a job by SIGTERM, so that its `finally` blocks run."""
+
+
+def _terminate(*_: Any) -> NoReturn:
+    raise Terminated(128 + signal.SIGTERM)
+
+
+class Worker:
+    def __init__(self, channel: int, output: int, lease: Lease) -> None:
+        self._channel, self._lease = channel, lease
+        self._pid = os.getpid()
+        self._secrets = secret_spellings()
+        self._commands, self._checks = catalog.commands(), catalog.checks()
+        os.setsid()
+        system.adopt_orphans()
+        system.follow_parent(signal.SIGKILL)
+        signal.signal(signal.SIGTERM, _terminate)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        _capture_output(output)
+        self._hygiene = Hygiene()
+
+    def serve(self) -> None:
+        is_fit = True
+        while is_fit and (order := self._next_order()):
+            if (early := order.not_before - time.monotonic()) > 0:
+                time.sleep(early)
+            reason, value, text, error = self._call(order)
+            if os.getpid() != self._pid:
+                return  # The job forked, and its child came back here.
+            ended = time.monotonic()
+            cpu, memory, is_fit = self._hygiene.after_run()
+            text, error = (
+                text and self._clean(text, LONGEST_RETURN_TEXT),
+                error and self._clean(error, LONGEST_ERROR),
+            )
+            self._send(
+                (
+                    RESULT,
+                    (reason, value, text, error, round(cpu, 6), memory),
+                    ended,
+                    self._hygiene.cpu,
+                    is_fit,
+                )
+            )
+
+    def _next_order(self) -> Order | None:
+        if (
+            self._hygiene.has_connection
+            and not select.select([self._channel], [], [], _KEEP_CONNECTION_SECONDS)[0]
+        ):
+            self._hygiene.close_connections()
+        data = b""
+        while received := os.read(self._channel, 16384):
+            messages, data = unframe(data + received)
+            if messages:
+                return Order._make(messages[0])
+        return None
+
+    def _call(self, order: Order) -> Verdict:
+        if self._lease.remaining <= 0:
+            return (
+                Reason.LOST.value,
+                None,
+                None,
+                "The node lost touch with the database before this run began.",
+            )
+        try:
+            due, params = datetime.fromtimestamp(order.due, UTC), parse_query(order.query)
+            run = Run(
+                order.job_id,
+                order.run_id,
+                due,
+                order.attempt,
+                order.store_id,
+                order.member_id,
+                params,
+                self._progress,
+            )
+            current_run.set(run)
+            if not order.is_check:
+                return judge_return(self._commands[order.name].call(run, order.store_name))
+            if order.name not in self._checks:
+                raise RunFailed(f"There is no check {order.name}.{did_you_mean(order.name, self._checks)}")
+            return None, int(self._checks[order.name].call(run)), None, None
+        except RunFailed as failure:
+            return Reason.ERROR.value, None, None, str(failure)
+        except SystemExit as stop:
+            if isinstance(stop, Terminated):
+                return Reason.CRASHED.value, None, None, f"The worker got SIGTERM.\n\n{_traceback(stop)}"
+            if stop.code in (None, 0) and not order.is_check:
+                return None, None, None, None
+            code = stop.code if type(stop.code) is int and stop.code.bit_length() < 64 else None
+            return Reason.ERROR.value, code, None, f"The command called sys.exit({stop.code!r})."
+        except BaseException as error:
+            return Reason.ERROR.value, None, None, _traceback(error)
+
+    def _progress(self, fraction: float | None, message: str) -> None:
+        if os.getpid() == self._pid:
+            self._send((PROGRESS, fraction, self._clean(message, 500)))
+
+    def _clean(self, text: str, limit: int) -> str:
+        return readable(masked(text, self._secrets), limit)
+
+    def _send(self, message: tuple[Any, ...]) -> None:
+        data = frame(message)
+        while data:
+            data = data[os.write(self._channel, data) :]
+
+
+def _traceback(error: BaseException) -> str:
+    """The message first, for lists that show one line; then the traceback from the job's own code on."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FILES):
+        frames = frames.tb_next
+    summary = traceback.TracebackException(type(error), error, frames, compact=True)
+    message = next((line for line in summary.format_exception_only() if not line.startswith(" ")), "")
+    return f"{message.strip()[:1000]}\n\n{''.join(summary.format())}"
+
+
+def _capture_output(output: int) -> None:
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    for source, standard in ((nothing, 0), (output, 1), (output, 2)):
+        os.dup2(source, standard)
+    os.close(nothing)
+    os.close(output)
+    root = logging.getLogger()
+    root.setLevel(config().log_level)
+    logs_to_output = any(
+        getattr(handler, "stream", None) in (sys.stdout, sys.stderr) for handler in root.handlers
+    )
+    sys.stdout, sys.stderr = (
+        open(standard, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        for standard in (1, 2)
+    )
+    faulthandler.enable()
+    if not logs_to_output:
+        root.addHandler(logging.StreamHandler())
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs URLs, with their credentials.
