@@ -3,16 +3,12 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
-
-from django.conf import settings
 
 from jobs.domain.errors import BadSchedule
-from jobs.domain.schedules import Schedule
 from jobs.domain.states import DEFAULT_POOL, SITE_MEMBER, SITE_STORE, Policy
 from jobs.domain.turns import Rules, Turn
-from jobs.domain.zones import find_zone
 from jobs.models import Calendar, Job, NextRun
+from jobs.reports.schedules import schedule_of as schedule_of
 
 
 class JobFacts(NamedTuple):
@@ -104,21 +100,6 @@ def route_of(pool: str, host: str | None) -> str:
 def split_route(route: str) -> tuple[str, str]:
     pool, _, host = route.partition("\n")
     return pool, host
-
-
-def schedule_of(job: JobFacts | Job, calendars: Mapping[int, Calendar] | None = None) -> Schedule:
-    """Raises BadSchedule. Pass `calendars` to save a query for each job that has one."""
-    exclusions = None
-    if job.calendar_id is not None:
-        if calendars is None:
-            calendars = Calendar.objects.in_bulk([job.calendar_id])
-        if job.calendar_id not in calendars:
-            raise BadSchedule(f"There is no calendar {job.calendar_id}.")
-        exclusions = calendars[job.calendar_id].exclusions()
-    zone: ZoneInfo = find_zone((job.timezone or "").strip() or settings.TIME_ZONE)
-    schedule = Schedule(job.start, zone, job.interval or 0, (job.cron or "").strip(), job.end, exclusions)
-    schedule.validate()
-    return schedule
 
 
 def rules_of(job: JobFacts, calendars: Mapping[int, Calendar] | None = None) -> Rules:
