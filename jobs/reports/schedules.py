@@ -13,7 +13,7 @@ from jobs.models import Calendar
 
 
 def schedule_of(job: Any, calendars: Mapping[int, Calendar] | None = None) -> Schedule:
-    """Of a Job or JobFacts. Raises BadSchedule. Pass `calendars` to save a query for each job that has one."""
+    """Of a Job or JobFacts. Raises BadSchedule. `calendars` saves a query for each job that has one."""
     exclusions = None
     if job.calendar_id is not None:
         if calendars is None:

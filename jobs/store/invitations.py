@@ -48,6 +48,11 @@ def renew_link(member_id: int, actor: Actor) -> Invitation:
     return _deliver(member, actor)
 
 
+def record_password_chosen(user: Any) -> None:
+    with writing():
+        audit.record(Actor(user.get_username(), "console"), "choose password", user.get_username())
+
+
 def link_lifetime() -> str:
     return duration_in_words(settings.PASSWORD_RESET_TIMEOUT)
 

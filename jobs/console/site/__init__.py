@@ -1,0 +1,1 @@
+"""The pages about the site as a whole: overview, cluster, records, stores and people."""
