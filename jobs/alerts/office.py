@@ -1,6 +1,7 @@
 """The delivery process's loop: it hands due notifications to a django-q2 cluster of its own."""
 
 import logging
+import math
 import os
 import select
 import signal
@@ -26,7 +27,8 @@ from jobs.store import deliveries
 from jobs.store.cluster import require_own_database
 
 IDLE_SECONDS = 60
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.5, 0.05
+_REVIEW_SECONDS = 1
 _ABANDONED_AFTER = timedelta(hours=1)
 
 logger = logging.getLogger(__name__)
@@ -45,6 +47,7 @@ class Office:
     def __init__(self) -> None:
         self._cluster: Cluster | None = None
         self._closes_at: float | None = None
+        self._reviewed = -math.inf
 
     def run(self) -> None:
         """Deliver until stdin closes and nothing is due, or until nothing has been due for a minute."""
@@ -62,7 +65,7 @@ class Office:
                         logger.warning("Notifications wait for the database: %s", error)
                     away = True
                     connection.close()
-                self._pause()
+                self._pause(_BUSY_POLL_SECONDS if time.monotonic() < last_busy + 1 else _POLL_SECONDS)
         finally:
             self._close()
 
@@ -71,8 +74,8 @@ class Office:
             return False
         return self._closes_at is None or time.monotonic() < self._closes_at
 
-    def _pause(self) -> None:
-        if select.select([] if self._closes_at else [sys.stdin], [], [], _POLL_SECONDS)[0]:
+    def _pause(self, seconds: float) -> None:
+        if select.select([] if self._closes_at else [sys.stdin], [], [], seconds)[0]:
             self._close_soon()
 
     def _close_soon(self, *_: object) -> None:
@@ -82,9 +85,11 @@ class Office:
         """Give each destination that has due rows one task at a time. Returns whether any is under way."""
         busy = {task.group() for task in OrmQ.objects.filter(key=Conf.CLUSTER_NAME)}
         now = database_now()
-        if waiting := deliveries.due_destinations(now, besides=busy):
+        waiting = deliveries.due_destinations(now, besides=busy)
+        if (waiting or not self._cluster) and time.monotonic() > self._reviewed + _REVIEW_SECONDS:
             require_own_database()
             deliveries.give_up_on_old(now)
+            self._reviewed = time.monotonic()
         for destination in waiting:
             has_worker = is_channel(destination) or sum(not is_channel(each) for each in busy) < MAIL_WORKERS
             if has_worker and (ids := deliveries.due_ids(destination, now)):

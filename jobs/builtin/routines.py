@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import psycopg
-from psycopg import postgres, sql
+from psycopg import postgres
 from psycopg.types.string import TextLoader
 
 from jobs.domain.errors import RunFailed
@@ -17,7 +17,8 @@ _ROWS_AT_ONCE = 200
 _NUMBERS = {postgres.types[name].oid for name in ("int2", "int4", "int8", "numeric")}
 _BOOLEAN = postgres.types["bool"].oid
 _CANDIDATES = """
-    SELECT n.nspname, p.proname, p.prokind = 'p', p.proretset OR t.typtype = 'c' AND p.proargmodes IS NULL,
+    SELECT quote_ident(n.nspname) || '.' || quote_ident(p.proname), p.prokind = 'p',
+           p.proretset OR t.typtype = 'c' AND p.proargmodes IS NULL,
            coalesce(p.proargmodes::text[], array_fill('i'::text, ARRAY[p.pronargs::int])), p.pronargdefaults,
            p.oid::regprocedure::text
     FROM parse_ident(%s) AS given
@@ -31,8 +32,7 @@ _CANDIDATES = """
 
 
 class Routine(NamedTuple):
-    schema: str
-    name: str
+    quoted_name: str
     is_procedure: bool
     returns_rows: bool
     modes: list[str]  # Of each parameter: in, out, both, variadic, or a column of a table.
@@ -74,9 +74,8 @@ class Call:
                 f"{name} does not take {count_of(len(arguments), 'argument')}. There is: {known}."
             )
         # The server chooses among overloads, and gives each argument its type.
-        target = sql.Identifier(self._routine.schema, self._routine.name).as_string(connection)
         verb = "CALL" if self._routine.is_procedure else "SELECT * FROM"
-        self.statement = f"{verb} {target}({', '.join(places)})"
+        self.statement = f"{verb} {self._routine.quoted_name}({', '.join(places)})"
 
     def run(self) -> Any:
         """Returns the routine's result or first OUT value."""

@@ -1,18 +1,16 @@
 """The @command and @check decorators."""
 
-import asyncio
 import inspect
 import os
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connections
 
+from jobs.catalog.awaiting import run_to_end
 from jobs.catalog.parameters import Parameter, Secret, convert_all, parameters_of
 from jobs.catalog.run import Params, Run
 from jobs.catalog.secrets import secret_problem
@@ -34,7 +32,7 @@ class Entry:
 
     def _call(self, run: Run, arguments: dict[str, Any]) -> Any:
         value = self.function(run, **arguments)
-        return asyncio.run(_awaited(value)) if value is not None and inspect.iscoroutine(value) else value
+        return run_to_end(value) if value is not None and inspect.iscoroutine(value) else value
 
 
 class Check(Entry):
@@ -100,15 +98,6 @@ class Command(Entry):
             if name in arguments:
                 arguments[name] = _revealed(arguments[name])
         return self._call(run, arguments)
-
-
-async def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    """Django runs an async job's queries in a thread. It and its connection end with the job."""
-    async with ThreadSensitiveContext():
-        try:
-            return await coroutine
-        finally:
-            await sync_to_async(connections.close_all)()
 
 
 def _revealed(value: Any) -> Any:

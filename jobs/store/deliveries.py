@@ -24,18 +24,23 @@ def _pending() -> QuerySet[Notification]:
     return Notification.objects.filter(state=State.PENDING)
 
 
+def _channels() -> list[str]:
+    return list(filter(is_channel, site_destinations()))
+
+
 def deliverable(now: datetime) -> QuerySet[Notification]:
     """Due rows that this process could deliver. A channel that it does not know is left to other nodes."""
-    reachable = Q(destination__in=list(filter(is_channel, site_destinations())))
+    reachable = Q(destination__in=_channels())
     if has_mail_server():
         reachable |= ~Q(destination__contains=CHANNEL_MARK)
     return _pending().filter(reachable, next_attempt__lte=now)
 
 
 def due_destinations(now: datetime, besides: Collection[str] = ()) -> list[str]:
-    """Destinations that have due rows, those that have waited longest first."""
-    rows = deliverable(now).exclude(destination__in=besides).order_by("next_attempt")
-    return list(dict.fromkeys(rows.values_list("destination", flat=True)[:_BATCH]))
+    """Channels that have due rows, then the mail addresses that have waited longest."""
+    rows = deliverable(now).exclude(destination__in=besides).values_list("destination", flat=True)
+    channels = rows.filter(destination__in=_channels()).distinct()  # Not hidden by a backlog of mail.
+    return list(dict.fromkeys([*channels, *rows.order_by("next_attempt")[:_BATCH]]))
 
 
 def due_ids(destination: str, now: datetime) -> list[int]:

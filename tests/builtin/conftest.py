@@ -4,6 +4,8 @@ from jobs.api import Invalid, Run, RunFailed
 from jobs.catalog import commands
 from jobs.catalog.queries import build_query, parse_query
 
+MODULES = "tests.support.commands,tests.builtin.node_commands"
+
 
 def call(command_name, /, run=None, **params):
     """Call a command as a worker does, with its parameters passed through a query string."""

@@ -156,7 +156,9 @@ def test_kill_timeout_and_the_nodes_death_end_the_statement(server, cluster):
     job = api.schedule("StoredProcedure", params)
     run = cluster.running_run(job)
     wait_for(
-        Run.objects.filter(id=run.id, message__contains='"stubborn"() (waiting: Timeout, PgSleep)').exists
+        Run.objects.filter(
+            id=run.id, message__contains="CALL public.stubborn() (waiting: Timeout, PgSleep)"
+        ).exists
     )
     wait_for(lambda: "NOTICE: begun" in read_output(run)[0])
     api.kill(job)
