@@ -7,6 +7,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core.checks import Error, Warning, register
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
 from django.db import connection
 
 from jobs.catalog.loading import load
@@ -20,7 +21,8 @@ def check_setup(**_: Any) -> list[Error]:
     try:
         load()
     except ImproperlyConfigured as error:
-        errors.append(Error(str(error), id="jobs.E001"))
+        # Raised, as Django would spread a returned error over several lines. --traceback shows the rest.
+        raise CommandError(" ".join(str(error).split())) from error
     if not settings.USE_TZ:
         errors.append(
             Error("The scheduler needs time zone support.", hint="Set USE_TZ = True.", id="jobs.E002")

@@ -12,7 +12,7 @@ def main() -> None:
     if sys.argv[1:] in (["--version"], ["version"]):
         print(__version__)
         return
-    if is_server := sys.argv[1:2] in (["runscheduler"], ["serve"]):
+    if sys.argv[1:2] in (["runscheduler"], ["serve"]):
         # Being told to stop while Django still loads is a clean stop too.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: os._exit(0))
@@ -22,8 +22,6 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, handle_default_options
 
-    from jobs.catalog.loading import load
-
     options = ArgumentParser(add_help=False, allow_abbrev=False)
     options.add_argument("--settings")
     options.add_argument("--pythonpath")
@@ -31,8 +29,6 @@ def main() -> None:
     try:
         # Left to Django, a bad setting would show as an unknown command, or as a traceback.
         django.setup()
-        if is_server:
-            load()
         execute_from_command_line()
     except ImproperlyConfigured as error:
         sys.exit(f"Cannot start: {' '.join(str(error).split())}")
