@@ -26,6 +26,7 @@ class AuditEntry(Table):
         indexes = [
             models.Index(fields=["store", "id"], name="schaudit_store"),
             models.Index(fields=["job", "id"], name="schaudit_job"),
+            models.Index(fields=["at"], name="schaudit_time"),
         ]
 
     def __str__(self) -> str:
