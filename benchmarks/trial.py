@@ -54,8 +54,11 @@ class Trial:
 
     def act(self, action: str, argument: object = None) -> str:
         """Do one of `benchmarks.programs`' actions in a process of its own, and return what it printed."""
+        return self.run(self.contender.command_line(action), argument)
+
+    def run(self, command_line: list[str], argument: object = None) -> str:
         result = subprocess.run(
-            self.contender.command_line(action),
+            command_line,
             input=json.dumps(argument),
             env=self.environment,
             cwd=self.folder,
@@ -64,7 +67,7 @@ class Trial:
             check=False,
         )
         if result.returncode != 0:
-            raise TrialFailed(f"`{action}` failed:\n{result.stderr[-2000:]}")
+            raise TrialFailed(f"`{command_line[-1]}` failed:\n{result.stderr[-2000:]}")
         return result.stdout
 
     def load(self, jobs: list[Job]) -> None:

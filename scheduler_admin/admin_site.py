@@ -16,7 +16,7 @@ class SuperuserSite(admin.AdminSite):
 
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         # django-q2's pages would run any dotted path that is typed into a Schedule.
-        models = [model_or_iterable] if isinstance(model_or_iterable, type) else model_or_iterable
+        models: Any = [model_or_iterable] if isinstance(model_or_iterable, type) else model_or_iterable
         super().register(
             [model for model in models if model._meta.app_label != "django_q"], admin_class, **options
         )

@@ -1,5 +1,6 @@
 """Every scenario, by the name that the command line takes."""
 
+from benchmarks import pages
 from benchmarks.scenarios import drain, features, growth, idle, punctuality, scale
 
 SCENARIOS = {
@@ -15,5 +16,6 @@ SCENARIOS = {
         idle.IDLE,
         growth.GROWTH,
         features.FEATURES,
+        pages.SCENARIO,
     )
 }

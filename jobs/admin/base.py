@@ -1,7 +1,7 @@
 """What every table's admin shares: superusers only, no lost edits, and writes that go through the store."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin, messages
@@ -19,7 +19,7 @@ from jobs.store import table_rows
 MOST_DELETED_AT_ONCE = 1000
 
 
-class RowForm(forms.ModelForm):  # type: ignore[type-arg]
+class RowForm(forms.ModelForm):
     seen_version = forms.IntegerField(widget=forms.HiddenInput, label="")
     refusal: SchedulerError | None = None  # What the store said to this same POST.
 
@@ -44,13 +44,13 @@ class RowForm(forms.ModelForm):  # type: ignore[type-arg]
         return super().clean()
 
 
-class TableAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class TableAdmin(admin.ModelAdmin):
     form = RowForm
     ordering = ("-pk",)
     sortable_by = ()
     show_facets = admin.ShowFacets.NEVER
-    list_select_related: Any = ()  # An inner join would hide rows that dangle.
-    allows = ("add", "change", "delete")
+    list_select_related: ClassVar[Any] = ()  # An inner join would hide rows that dangle.
+    allows: tuple[str, ...] = ("add", "change", "delete")
     id_fields: tuple[str, ...] = ("pk",)  # What a number in the search box is looked up in.
     fixed_fields: tuple[str, ...] = ()  # Set when the row is added.
     is_endless = False  # The table grows without limit, so a search reads one stretch of it at a time.

@@ -25,7 +25,7 @@ class OutcomeFilter(admin.SimpleListFilter):
             return queryset.filter(
                 id__in=list(NextRun.objects.exclude(node=None).values_list("run_id", flat=True))
             )
-        conditions = {
+        conditions: dict[str, dict[str, Any]] = {
             "succeeded": {"reason": None, "ended__isnull": False},
             "failed": {"reason__isnull": False},
         }

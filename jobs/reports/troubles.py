@@ -1,5 +1,6 @@
 """What is broken: jobs that are failing, late, stuck or cannot be planned. None means every store."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -26,7 +27,8 @@ class Trouble(NamedTuple):
     detail: str = ""
 
 
-class Troubles(NamedTuple):
+@dataclass(frozen=True)
+class Troubles:
     """`count` stops just past MOST_COUNTED."""
 
     listed: list[Trouble]

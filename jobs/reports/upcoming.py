@@ -10,7 +10,7 @@ from jobs.models import Calendar, Job, NextRun
 from jobs.reports.schedules import schedule_of
 
 MOST_JOBS = 100
-_EVENING, _MORNING = time(18), time(6)
+_EVENING, _SMALL_HOURS, _MORNING = time(18), time(3), time(6)
 _OFTEN = timedelta(hours=1)
 
 
@@ -32,9 +32,9 @@ class Agenda(NamedTuple):
 
 
 def tonight(now: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
-    """The coming night on the viewer's clock, or what is left of this one."""
+    """The coming night on the viewer's clock, or until 03:00 what is left of this one."""
     local = now.astimezone(zone)
-    day = local.date() - timedelta(days=local.time() < _MORNING)
+    day = local.date() - timedelta(days=local.time() < _SMALL_HOURS)
     evening = datetime.combine(day, _EVENING, zone)
     return max(evening, now), datetime.combine(day + timedelta(days=1), _MORNING, zone)
 
@@ -76,4 +76,4 @@ def _visit(row: NextRun, calendars: dict[int, Calendar], begins: datetime) -> Vi
     except BadSchedule:
         return None
     words = "After other jobs" if row.job.when else schedule.in_words()
-    return at and Visit(at, row.job, words, bool(again and again - at <= _OFTEN))
+    return Visit(at, row.job, words, bool(again and again - at <= _OFTEN)) if at else None

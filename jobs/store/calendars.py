@@ -54,7 +54,7 @@ def delete_calendar(calendar_id: int, actor: Actor, *, version: int | None = Non
         calendar.delete()
 
 
-def read_calendar(values: Mapping[str, Any], own_id: int | None = None) -> dict[str, str]:
+def read_calendar(values: Mapping[str, Any], own_id: Any = None) -> dict[str, str]:
     """Validate a calendar's fields, inside a transaction."""
     if unknown := values.keys() - FIELDS:
         raise Invalid(dict.fromkeys(unknown, f"A calendar has only: {', '.join(FIELDS)}."))
@@ -63,7 +63,7 @@ def read_calendar(values: Mapping[str, Any], own_id: int | None = None) -> dict[
         **{name: (_exclusion_reader(name), values.get(name)) for name in _LONGEST},
     )
     editing.take_turns()
-    if Calendar.objects.filter(name__iexact=valid["name"]).exclude(id=own_id or None).exists():
+    if Calendar.objects.filter(name__iexact=valid["name"]).exclude(id=own_id).exists():
         raise Invalid({"name": f"The name {valid['name']} is taken."})
     return valid
 

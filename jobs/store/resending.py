@@ -1,5 +1,7 @@
 """Sending a notification again."""
 
+from typing import Any
+
 from jobs.domain.access import Actor
 from jobs.domain.errors import NotFound, Refused
 from jobs.domain.states import SITE_STORE
@@ -11,7 +13,7 @@ from jobs.store.transactions import Wake, writing
 def resend(notification_id: int, actor: Actor) -> None:
     """Queue it at once, whatever its state. One that had no address goes to those that there are now."""
     with writing(Wake.ORDERS) as now:
-        row = Notification.objects.select_for_update().filter(id=notification_id).first()
+        row: Any = Notification.objects.select_for_update().filter(id=notification_id).first()
         if row is None or not actor.may_see(row.store_id):
             raise NotFound(f"There is no notification {notification_id}.")
         actor.require(row.store_id)
@@ -35,7 +37,7 @@ def resend(notification_id: int, actor: Actor) -> None:
 
 def _destinations(row: Notification) -> dict[str, int]:
     if row.destination:
-        return {row.destination: row.store_id}
+        return {row.destination: row.store_id or SITE_STORE}
     if job := row.job_id is not None and notices.addressees([row.job_id]).get(row.job_id):
         found, remedy = job.destinations(site_too=row.store_id == SITE_STORE), "Give the job a sender"
     else:

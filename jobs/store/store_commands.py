@@ -127,7 +127,7 @@ def _not_in_use(row: object, jobs: QuerySet[Job]) -> Iterator[None]:
         )
 
 
-def _allowed(uses: set[tuple[int, str, str | None]]) -> set[tuple[int, str, str | None]]:
+def _allowed(uses: set[tuple[int, str, Any]]) -> set[tuple[int, str, str | None]]:
     found: set[tuple[int, str, str | None]] = set()
     for store_id, command, check in uses:
         if command in commands_of_store(store_id):

@@ -60,7 +60,7 @@ def _lock_store(store_id: int, version: int | None) -> Store:
     return editing.lock(Store, store_id, "store", version)
 
 
-def _free_identifier(identifier: Any, own_id: int | None = None) -> str:
+def _free_identifier(identifier: Any, own_id: Any = None) -> str:
     name: str = editing.read(identifier=(editing.required_text(254), identifier))["identifier"]
     editing.take_turns()
     if Store.objects.alias(name=Trim("identifier")).filter(name__iexact=name).exclude(id=own_id).exists():

@@ -107,7 +107,7 @@ def _values(row: Any) -> dict[str, Any]:
 
 
 def _record(actor: Actor, verb: str, row: Any, **values: Any) -> None:
-    job = Job.objects.filter(id=getattr(row, "job_id", None)).first()
+    job = Job.objects.filter(id=row.job_id).first() if hasattr(row, "job_id") else None
     place = {"store_id": job.store_id, "job_id": job.id} if job else {"store_id": SITE_STORE}
     audit.record(actor, f"{verb} {row._meta.verbose_name}", row, **place, **values)
     wake_nodes(Wake.ORDERS)

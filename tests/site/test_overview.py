@@ -50,7 +50,7 @@ def test_runs_are_counted_once_whether_tallied_or_not(world):
 
 @pytest.mark.parametrize(
     ("now", "begins", "ends"),
-    [("03-27 09:00", "03-27 17:00", "03-28 04:00"), ("03-28 01:00", "03-28 01:00", "03-28 04:00")],
+    [("03-27 09:00", "03-27 17:00", "03-28 04:00"), ("03-28 00:30", "03-28 00:30", "03-28 04:00")],
 )
 def test_tonight_is_on_the_viewers_clock(now, begins, ends):
     now, begins, ends = (datetime.fromisoformat(f"2027-{text}Z") for text in (now, begins, ends))

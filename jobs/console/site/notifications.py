@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -44,7 +46,7 @@ def notifications(request: ConsoleRequest) -> HttpResponse:
 
 @page(methods=("GET", "HEAD"))
 def notification(request: ConsoleRequest, notification_id: int) -> HttpResponse:
-    row = Notification.objects.filter(id=notification_id).first()
+    row: Any = Notification.objects.filter(id=notification_id).first()
     if row is None or not request.actor.may_see(row.store_id):
         raise NotFound(f"There is no notification {notification_id}.")
     enter_scope(request, row.store_id)

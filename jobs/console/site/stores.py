@@ -40,8 +40,8 @@ def stores(request: ConsoleRequest) -> HttpResponse:
         dict(model.objects.filter(store__in=found.rows).values_list("store_id").annotate(count=Count("*")))
         for model in (StoreCommand, Grant)
     )
-    rows = [(each, commands.get(each.id, 0), members.get(each.id, 0)) for each in found]
-    return show(request, "stores", "Stores", page=found, rows=rows, search=search)
+    counted = [(each, commands.get(each.id, 0), members.get(each.id, 0)) for each in found]
+    return show(request, "stores", "Stores", page=found, rows=counted, search=search)
 
 
 @page("site admin")

@@ -24,7 +24,7 @@ class TokenForm(StoreForm):
 def tokens(request: ConsoleRequest) -> HttpResponse:
     actor, form, new = request.actor, TokenForm(posted(request)), None
     if actor.is_site_admin:
-        others = find_members().prefetch_related(None).exclude(user=None).exclude(user=request.user)
+        others = find_members().prefetch_related(None).exclude(user=None).exclude(id=actor.member_id)
         form.fields["member_id"].choices = [("", actor.name), *((each.id, str(each)) for each in others)]  # type: ignore[attr-defined]
     else:
         del form.fields["member_id"]
