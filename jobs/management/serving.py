@@ -13,6 +13,7 @@ from jobs.domain.errors import Refused
 from jobs.node.system import follow_parent
 
 _HAS_STARTED_AFTER = 10
+_REST_BETWEEN_STARTS = 2
 
 
 def listen_on(bind: str) -> tuple[socket.socket, str]:
@@ -67,20 +68,24 @@ class Supervisor:
             f"The console is {'at' if len(self._children) > 1 else 'ready at'} {url}/ (Ctrl-C stops it).",
             flush=True,
         )
-        failure = None
+        failure, has_got_going, restarts = None, False, []
         while self._children:
             time.sleep(0.1)
+            now = time.monotonic()
             for child in [child for child in self._children if child.poll() is not None]:
-                age = time.monotonic() - self._children.pop(child)
+                is_young = now - self._children.pop(child) < _HAS_STARTED_AFTER and child.returncode > 0
                 if self._stop_requests:
                     continue
-                if child is not self._console and (age > _HAS_STARTED_AFTER or child.returncode < 0):
-                    self._start_node()
-                else:
-                    failure = (
-                        f"The {'console' if child is self._console else 'node'} stopped; the cause is above."
-                    )
+                if child is self._console or (is_young and not has_got_going):
+                    name = "console" if child is self._console else "node"
+                    failure = f"The {name} stopped; the cause is above."
                     self._pass_on()
+                else:  # From now on a node that cannot start is waiting for its database.
+                    has_got_going = True
+                    restarts.append(now + _REST_BETWEEN_STARTS * is_young)
+            for moment in [moment for moment in restarts if moment <= now and not self._stop_requests]:
+                restarts.remove(moment)
+                self._start_node()
         if failure:
             raise Refused(failure)
 

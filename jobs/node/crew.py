@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 from jobs.catalog.secrets import secret_spellings
 from jobs.domain.results import Result
@@ -16,6 +17,7 @@ from jobs.domain.states import Reason
 from jobs.node import keeper
 from jobs.node.capture import Capture
 from jobs.node.tasks import Task
+from jobs.node.trees import kill_descendants
 from jobs.node.wire import PROGRESS, Order, frame, unframe
 
 _READ = 65536
@@ -23,7 +25,12 @@ _MOST_READS = 32  # Of one pipe at a time, so that one talkative job cannot hold
 
 
 class KeeperDied(Exception):
-    pass
+    """Every process of the node's jobs has been killed, since nothing would end them later."""
+
+
+def _abandon() -> NoReturn:
+    kill_descendants()
+    raise KeeperDied
 
 
 @dataclass(slots=True, eq=False)
@@ -116,8 +123,8 @@ class Crew:
     def _ask(self, request: int, token: int, *descriptors: int) -> None:
         try:
             socket.send_fds(self._keeper, [keeper.REQUEST.pack(request, token)], descriptors)
-        except BrokenPipeError:
-            raise KeeperDied from None
+        except ConnectionError:
+            _abandon()
 
     def _read(self, descriptor: int) -> bytes:
         try:
@@ -141,7 +148,12 @@ class Crew:
 
     def _read_messages(self, hand: Hand) -> bool:
         data = self._read(hand.channel)
-        messages, hand.inbox = unframe(hand.inbox + data)
+        try:
+            messages, hand.inbox = unframe(hand.inbox + data)
+        except (EOFError, ValueError, TypeError):  # The job wrote to a descriptor that is not its own.
+            self.unwatch(hand.channel)
+            self._ask(keeper.KILL, hand.token)
+            return False
         for message in messages:
             if (task := hand.task) is None:
                 continue
@@ -164,7 +176,7 @@ class Crew:
         except OSError:
             data = b""
         if not data:
-            raise KeeperDied
+            _abandon()
         self._reports += data
         whole = len(self._reports) - len(self._reports) % keeper.REPORT.size
         for token, pid, has_exited, *details in keeper.REPORT.iter_unpack(self._reports[:whole]):
@@ -184,10 +196,9 @@ class Crew:
             self._idle.remove(hand)
         if task := hand.task:
             if task.result is None:
-                task.ended = time.monotonic()
-                task.result = _death(exit_code, lapsed)._replace(
-                    cpu=round(max(cpu - hand.cpu, 0), 6), memory=peak
-                )
+                task.ended, task.result = time.monotonic(), _death(exit_code, lapsed)._replace(memory=peak)
+            # The keeper's figure has the children that the worker never waited for.
+            task.result = task.result._replace(cpu=round((task.result.cpu or 0) + max(cpu - hand.cpu, 0), 6))
             if task.stopped:
                 task.ended = time.monotonic()
                 where = (task.result.error or "").partition("\n\n")[2]

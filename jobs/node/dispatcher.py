@@ -31,19 +31,24 @@ class Dispatcher:
         self._tickets = itertools.count(1)
         # Jobs that must be read again under lock, and when.
         self._suspect: set[int] = set()
-        self._retry_at = 0.0
+        self._retry_at = self._broadcast_retry_at = 0.0
+        self._locked_broadcasts: set[int | None] = set()
 
     def next_due(self) -> float:
         """When there is next something to do, on the monotonic clock."""
         slots = self.slots
         if slots.has_news:
             waiting = {*slots.starts, *(ending.claim.job.id for ending in slots.endings)}
-            if not self._suspect or slots.ended_broadcasts or not waiting <= self._suspect:
+            broadcasts = {task.run_id for task in slots.ended_broadcasts}
+            if not (waiting <= self._suspect and broadcasts <= self._locked_broadcasts):
                 return 0.0
         free = slots.free() if self.is_taking else {}
         if (self.lanes.is_stale and any(count > 0 for count in free.values())) or self._wants_broadcast(free):
             return 0.0
-        return min(self.lanes.next_ready(free), self._retry_at if slots.has_news else float("inf"))
+        due = self.lanes.next_ready(free)
+        if slots.endings or slots.starts:
+            due = min(due, self._retry_at)
+        return min(due, self._broadcast_retry_at) if slots.ended_broadcasts else due
 
     def survey(self, engine: Engine) -> None:
         asked = time.monotonic()
@@ -164,13 +169,18 @@ class Dispatcher:
 
     def _exchange_broadcasts(self) -> None:
         slots = self.slots
-        while slots.ended_broadcasts:
-            task = slots.ended_broadcasts[0]
+        may_retry = time.monotonic() >= self._broadcast_retry_at
+        for task in list(slots.ended_broadcasts):
             assert task.run_id and task.result
-            finish_broadcast(
-                task.run_id, task.result, self.clock.at(task.ended), task.take_output(final=True)
-            )
-            slots.ended_broadcasts.pop(0)
+            if task.run_id in self._locked_broadcasts and not may_retry:
+                continue
+            output = task.take_output(final=True)
+            if finish_broadcast(task.run_id, task.result, self.clock.at(task.ended), output):
+                slots.ended_broadcasts.remove(task)
+                self._locked_broadcasts.discard(task.run_id)
+            else:
+                self._locked_broadcasts.add(task.run_id)
+                self._broadcast_retry_at = time.monotonic() + _RETRY_LOCKED_AFTER
         if self.has_broadcast:
             free = slots.free() if self.is_taking else {}
             most = free[BROADCAST_POOL] if self._wants_broadcast(free) else 0

@@ -1,10 +1,12 @@
 """Measuring a run inside its worker, and leaving the worker as clean as the run found it."""
 
+import gc
 import os
 import resource
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from jobs.node.system import IS_LINUX, peak_kib
 
 _MOST_GROWTH_KIB = 128 * 1024
 _NOTICEABLE_KIB = 1024
+_LARGE_KIB = 16 * 1024
 _MOST_DESCRIPTORS = 128
 
 
@@ -22,10 +25,11 @@ class Hygiene:
     def __init__(self) -> None:
         self._folder = os.open(".", os.O_RDONLY)
         self._streams = sys.stdout, sys.stderr
+        self._output = os.dup(1)
         self._environment = dict(_raw_environment())
         self._on_terminate = signal.getsignal(signal.SIGTERM)
         self._databases = connections.all()
-        self._children_peak = 0
+        self._children_cpu = 0.0
         self.cpu = 0.0
         self._first_size = self._size = self._reset_peak()
 
@@ -44,10 +48,14 @@ class Hygiene:
         before, self.cpu = self.cpu, own[0] + own[1] + children[0] + children[1]
         peak = peak_kib(own)
         if peak > self._size + _NOTICEABLE_KIB:
+            if peak > self._size + _LARGE_KIB:
+                gc.collect()  # An exception's frames often keep a failed run's data in a cycle.
             self._size = self._reset_peak()
             is_fit &= self._size - self._first_size < _MOST_GROWTH_KIB
-        if children.ru_maxrss != self._children_peak:
-            self._children_peak, peak = children.ru_maxrss, max(peak, peak_kib(children))
+        if children[0] + children[1] != self._children_cpu:
+            self._children_cpu, peak = children[0] + children[1], max(peak, peak_kib(children))
+            # The kernel never resets the children's peak, so a large one would hide those of later runs.
+            is_fit &= peak_kib(children) < self._size + _LARGE_KIB and os.get_blocking(self._output)
         return self.cpu - before, peak, is_fit and self._restore_process()
 
     def _flush_streams(self) -> bool:
@@ -71,13 +79,15 @@ class Hygiene:
     def _restore_process(self) -> bool:
         try:
             os.fchdir(self._folder)
+            os.dup2(self._output, 1)  # The job may have closed or redirected them.
+            os.dup2(self._output, 2)
             os.close(lowest_free := os.dup(2))
         except OSError:
             return False
         signal.alarm(0)
         timezone.deactivate()
         return (
-            lowest_free < _MOST_DESCRIPTORS
+            0 < lowest_free < _MOST_DESCRIPTORS
             and threading.active_count() == 1
             and not _has_children()
             and _raw_environment() == self._environment
@@ -87,10 +97,8 @@ class Hygiene:
     def _reset_peak(self) -> int:
         """Make the kernel's peak start again from the present size, which is returned."""
         if IS_LINUX:
-            try:
+            with suppress(OSError):  # Then peaks are the worker's, until it has grown enough to be replaced.
                 Path("/proc/self/clear_refs").write_text("5")
-            except OSError:
-                pass  # Then peaks are the worker's, until it has grown enough to be replaced.
         return peak_kib(resource.getrusage(resource.RUSAGE_SELF))
 
 

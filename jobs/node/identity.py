@@ -13,7 +13,7 @@ from typing import IO
 
 import psutil
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 
 from jobs import __version__, catalog
 from jobs.conf import config
@@ -22,6 +22,7 @@ from jobs.models import Node
 from jobs.node.trees import is_alive
 from jobs.reports.clock import database_now
 from jobs.store import nodes, recovery
+from jobs.store.cycle.postgres import is_contention
 
 _KEEPER_WAIT_SECONDS = 10
 
@@ -43,22 +44,33 @@ class Identity:
             if self._lock:
                 self._lock.close()
             self._lock = _try_lock(clone_id)
-            if self._lock and (node := self._join_as(clone_id, self._lock)):
+            if self._lock and (node := self._insist_on(clone_id, self._lock)):
                 return node
         raise Refused(
             f"A live node has the clone id {self.wanted_clone}. Stop it first, or choose another --clone."
         )
 
+    def _insist_on(self, clone_id: str, lock: IO[str]) -> Node | None:
+        """Another node may be settling the predecessor at this very moment."""
+        deadline = time.monotonic() + _KEEPER_WAIT_SECONDS
+        while True:
+            try:
+                return self._join_as(clone_id, lock)
+            except Error as error:
+                if not is_contention(error) or time.monotonic() > deadline:
+                    raise
+
     def _join_as(self, clone_id: str, lock: IO[str]) -> Node | None:
         inode = os.fstat(lock.fileno()).st_ino  # A copy of the file, on another machine, proves nothing.
         before = {}
+        lock.seek(0)
         with suppress(ValueError):
             before = json.load(lock)
         if holder := Node.objects.filter(clone_id=clone_id, ended=None).first():
             if (before.get("token"), before.get("inode")) == (holder.token, inode):
                 self._wait_for_keeper(*before["keeper"])
                 recovery.declare_lost(holder.id, "its process died, and it has been restarted")
-            elif holder in recovery.silent_nodes(database_now()):
+            elif holder in recovery.silent_nodes(database_now()) and recovery.has_been_up_for(holder.lease):
                 recovery.declare_lost(holder.id, "its heartbeats stopped", only_if_silent=True)
             else:
                 return None

@@ -19,31 +19,30 @@ import psutil
 
 from jobs.node import system
 from jobs.node.lease import Lease
-from jobs.node.trees import GRACE_SECONDS, Tree, is_alive
+from jobs.node.trees import GRACE_SECONDS, Census, Tree
 from jobs.node.worker import Worker
 
 SPAWN, TERMINATE, KILL = range(3)
 REQUEST = struct.Struct("=Bq")  # What, and the worker's token.
-REPORT = struct.Struct(
-    "=qq?idq?"
-)  # Token, pid, has it exited, exit code, CPU, peak KiB, had the lease lapsed.
+# Token, pid, has it exited, exit code, CPU, peak KiB, had the lease lapsed.
+REPORT = struct.Struct("=qq?idq?")
 
 
 def fork_keeper(lease: Lease, after_node_died: Callable[[int], None]) -> tuple[int, socket.socket]:
     ours, theirs = socket.socketpair()
     gc.collect()
     gc.freeze()  # Or each worker's collector would copy every page that it shares.
-    if pid := os.fork():
-        theirs.close()
-        return pid, ours
-    ours.close()
 
     def keep() -> None:
+        ours.close()
         Keeper(theirs, lease).serve()
         if lease.node_id:
             after_node_died(lease.node_id)
 
-    _run_and_exit(keep)
+    if not (pid := os.fork()):
+        _run_and_exit(keep)
+    theirs.close()
+    return pid, ours
 
 
 def _run_and_exit(body: Callable[[], None]) -> NoReturn:
@@ -64,7 +63,6 @@ class Keeper:
         self._lease = lease
         self._trees: dict[int, Tree] = {}
         self._outbox = b""
-        self._self = psutil.Process()
         os.setsid()  # Signals for the node's process group or terminal are not for us.
         system.adopt_orphans()
         self._woken, self._waker = socket.socketpair()
@@ -77,7 +75,7 @@ class Keeper:
         """Returns once the node is gone, and so is every process of its jobs."""
         while self._node or self._trees:
             is_ending = any(tree.kill_at is not None for tree in self._trees.values())
-            timeout = 0.02 if is_ending else min(max(self._lease.remaining, 0.05), 1)
+            timeout = 0.1 if is_ending else min(max(self._lease.remaining, 0.05), 1)
             nodes = [self._node] if self._node else []
             readable, _, _ = select.select([self._woken, *nodes], nodes if self._outbox else [], [], timeout)
             if self._woken in readable:
@@ -137,34 +135,33 @@ class Keeper:
             while (child := os.wait4(-1, os.WNOHANG))[0]:
                 pid, status, usage = child
                 for tree in self._trees.values():
-                    if tree.worker.pid == pid and tree.exit is None:
-                        tree.exit = (
-                            os.waitstatus_to_exitcode(status),
-                            usage[0] + usage[1],
-                            system.peak_kib(usage),
-                        )
+                    if tree.worker.pid == pid and tree.exit_code is None:
+                        tree.exit_code = os.waitstatus_to_exitcode(status)
                         if tree.kill_at is None:
                             tree.end(0)
+                    if any(member.pid == pid for member in tree.members):
+                        tree.cpu += usage.ru_utime + usage.ru_stime
+                        tree.peak_kib = max(tree.peak_kib, system.peak_kib(usage))
+                        break
 
     def _press(self) -> None:
-        ending = [tree for tree in self._trees.values() if tree.kill_at is not None]
-        if dead := [tree for tree in ending if tree.exit is not None]:
-            for orphan in self._orphans(dead):
-                # One that left its session could be any dead worker's, so it holds up each of them.
-                for tree in [tree for tree in dead if tree.owns(orphan)] or dead:
-                    tree.members.add(orphan)
+        if not (ending := [tree for tree in self._trees.values() if tree.kill_at is not None]):
+            return
+        census = Census()
+        dead = [tree for tree in ending if tree.exit_code is not None]
+        for orphan in self._orphans(census, dead):
+            # One that left its session could be any dead worker's, so it holds up each of them.
+            for tree in [tree for tree in ending if tree.owns(orphan)] or dead:
+                tree.members.add(orphan)
         for tree in ending:
-            if tree.press() and not any(map(is_alive, self._orphans([tree]) - self._known())):
-                assert tree.exit
-                self._outbox += REPORT.pack(tree.token, tree.worker.pid, True, *tree.exit, tree.lapsed)
+            if tree.press(census):
+                details = tree.exit_code, tree.cpu, tree.peak_kib, tree.lapsed
+                self._outbox += REPORT.pack(tree.token, tree.worker.pid, True, *details)
                 del self._trees[tree.token]
 
-    def _orphans(self, dead: list[Tree]) -> set[psutil.Process]:
+    def _orphans(self, census: Census, dead: list[Tree]) -> list[psutil.Process]:
         """What dead workers left behind. On Linux it falls to us; elsewhere only the session tells."""
         if not system.IS_LINUX:
-            return {process for process in psutil.process_iter() if any(tree.owns(process) for tree in dead)}
-        workers = {tree.worker.pid for tree in self._trees.values() if tree.exit is None}
-        return {child for child in self._self.children() if child.pid not in workers}
-
-    def _known(self) -> set[psutil.Process]:
-        return {member for tree in self._trees.values() for member in tree.members}
+            return [each for each in census.processes.values() if any(tree.owns(each) for tree in dead)]
+        workers = {tree.worker.pid for tree in self._trees.values() if tree.exit_code is None}
+        return [child for child in census.children(os.getpid()) if child.pid not in workers]

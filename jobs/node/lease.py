@@ -5,7 +5,7 @@ from jobs.node.system import lease_time
 
 
 class Lease:
-    """Until when this node may run jobs. It is in shared memory, so the keeper and workers need not be told."""
+    """Until when this node may run jobs. In shared memory, so the keeper and workers need not be told."""
 
     def __init__(self) -> None:
         self._shared = memoryview(mmap.mmap(-1, 16)).cast("d")

@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import suppress
 
-from django.db import Error, connection
+from django.db import Error, OperationalError, ProgrammingError, connection
 
 from jobs.conf import config
 from jobs.node.crew import Crew
@@ -23,6 +23,7 @@ from jobs.store.schema.migrating import require_current_schema
 from jobs.store.transactions import Wake
 
 _LONGEST_BETWEEN_ATTEMPTS = 1.0
+_BRIEF_OUTAGE_SECONDS = 3
 logger = logging.getLogger("jobs.node")
 
 
@@ -32,16 +33,22 @@ class Link:
         self._seconds = config().lease_seconds
         watchdog = Watchdog(period=min(1.0, self._seconds / 10))
         self.guard = watchdog.guard(patience=min(max(self._seconds / 3, 1.5), 15))
-        self.watcher = Watcher(watchdog)
+        self.watcher = Watcher(watchdog, lease)
         self.engine: Engine | None = None
         self.descriptor: int | None = None
         self.next_attempt = self.next_beat = 0.0
         self.is_settled = True  # False while a step's outcome is unknown.
         self._failures = 0
+        self._lost_at = math.inf
+        self._doubts_schema = False
         self._is_readable = False
         self._next_glance = 0.0
         watchdog.start()
         self._join()
+
+    @property
+    def has_been_away(self) -> bool:
+        return time.monotonic() > self._lost_at + _BRIEF_OUTAGE_SECONDS
 
     def open(self, *, has_seen_the_cluster: bool) -> None:
         """Start working. A node that may have missed an outage judges no other for a whole lease."""
@@ -53,6 +60,8 @@ class Link:
     def connect(self) -> list[Claim] | None:
         """Reconnect, and return the rows that this node holds; None if it has been declared lost."""
         connection.ensure_connection()
+        if self._doubts_schema:
+            require_current_schema()
         sent = lease_time()
         held = nodes.fence(self.node)
         require_own_database()
@@ -85,6 +94,10 @@ class Link:
             logger.warning(
                 "Lost touch with the database, and will keep trying: %s", " ".join(str(error).split())
             )
+        # A missing column or function: a newer release has migrated, and trying again cannot help.
+        self._doubts_schema = isinstance(error, ProgrammingError) or (
+            isinstance(error, OperationalError) and str(error).startswith("no such ")
+        )
         if self.descriptor is not None:
             self._crew.unwatch(self.descriptor)
         self.engine, self.descriptor, self.is_settled = None, None, False
@@ -95,6 +108,7 @@ class Link:
             0.05 * self._failures, _LONGEST_BETWEEN_ATTEMPTS, self._seconds / 10
         )
         self._failures += 1
+        self._lost_at = min(self._lost_at, time.monotonic())
 
     def leave(self) -> None:
         with suppress(Error), self.guard:
@@ -107,6 +121,8 @@ class Link:
         self._renew(sent)
 
     def _renew(self, sent: float) -> None:
+        if self._lease.remaining <= 0:  # We were frozen or cut off, and the others may have been too.
+            self.watcher.connected_since = time.monotonic()
         self._lease.renew(self.node.id, sent + self._seconds)
         self.next_beat = time.monotonic() + min(self._seconds / 6, 5) - (lease_time() - sent)
 
@@ -121,7 +137,7 @@ class Link:
     def recovered(self) -> None:
         """A whole pass has worked."""
         if self._failures:
-            self._failures = 0
+            self._failures, self._lost_at = 0, math.inf
             logger.warning("The database answers again.")
 
     def _note_readable(self) -> None:

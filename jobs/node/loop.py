@@ -62,6 +62,8 @@ class Loop:
             while not (self._stops_heeded and self._slots.is_empty and self._link.is_settled):
                 if time.monotonic() > self._give_up_at:
                     return False
+                if self._stops_heeded and self._slots.is_empty and self._link.has_been_away:
+                    return False  # Nothing is left to save, and there is no database to tell.
                 self.run_once()
             return True
         finally:

@@ -6,14 +6,12 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from datetime import timedelta
 
-import psutil
 from django.db import Error, connection, connections
 
 from jobs import catalog
 from jobs.alerts.postman import start_detached
-from jobs.conf import config
+from jobs.conf import config, has_mail_server
 from jobs.domain.errors import Refused
 from jobs.models import Node
 from jobs.node import system
@@ -23,15 +21,13 @@ from jobs.node.keeper import fork_keeper
 from jobs.node.lease import Lease
 from jobs.node.link import Link
 from jobs.node.loop import Loop
-from jobs.node.trees import descendants, signal_all
-from jobs.reports.clock import database_uptime
 from jobs.store import recovery
 from jobs.store.cluster import require_own_database
 from jobs.store.cycle.protocol import Contended
-from jobs.store.schema.migrating import require_current_schema
+from jobs.store.schema.migrating import require_current_schema, require_unicode
 from jobs.store.watching import watch_once
 
-_SETTLE_SECONDS = 8
+_SETTLE_SECONDS = 5
 logger = logging.getLogger("jobs.node")
 
 
@@ -41,6 +37,7 @@ def run_node(identity: Identity) -> None:
     if connection.vendor == "postgresql":
         connection.settings_dict["OPTIONS"].setdefault("connect_timeout", 5)
     require_current_schema()
+    require_unicode()
     require_own_database()
     _prepare_logging()
     system.allow_many_files()
@@ -52,17 +49,15 @@ def run_node(identity: Identity) -> None:
     system.adopt_orphans()
     crew = Crew(keeper)
     loop = Loop(crew)
-    link = Link(identity, lease, crew)
-    _warn_of_other_keys(link.node)
-    has_seen_the_cluster = database_uptime() > timedelta(seconds=config().lease_seconds)
-    with suppress(Contended, Error):  # Before the first claim, or nothing would ever be seen to be late.
-        watch_once(judge_nodes=has_seen_the_cluster, judge_routes=False)
-    link.open(has_seen_the_cluster=has_seen_the_cluster)
+    try:
+        link = _join(identity, lease, crew)
+    except Error as error:
+        cause = " ".join(str(error).split())
+        raise Refused(f"The database failed while the node was starting: {cause}") from None
     try:
         if loop.run(link):
             link.leave()
     except KeeperDied:
-        signal_all(descendants(psutil.Process()), signal.SIGKILL)
         _settle_dead_node(link.node.id)
         raise Refused(
             "The node's keeper process died, so its jobs were ended. Start the node again."
@@ -71,11 +66,24 @@ def run_node(identity: Identity) -> None:
     os.waitpid(identity.keeper_pid, 0)
 
 
+def _join(identity: Identity, lease: Lease, crew: Crew) -> Link:
+    link = Link(identity, lease, crew)
+    with link.guard:
+        _warn_of_other_keys(link.node)
+        has_seen_the_cluster = recovery.has_been_up_for(config().lease_seconds)
+    with suppress(Contended, Error):  # Before the first claim, or nothing would ever be seen to be late.
+        watch_once(judge_nodes=has_seen_the_cluster, judge_routes=False)
+    with link.guard:
+        link.open(has_seen_the_cluster=has_seen_the_cluster)
+    return link
+
+
 def _settle_dead_node(node_id: int) -> None:
     """What the keeper does last, once every process of the node's jobs is gone."""
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(_SETTLE_SECONDS)  # If the database hangs, other nodes will do it.
-    while True:
+    signal.alarm(2 * _SETTLE_SECONDS)  # If the database hangs, other nodes will do it.
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while time.monotonic() < deadline:
         try:
             recovery.declare_lost(node_id, "its process died")
             recovery.settle_orphans()
@@ -85,7 +93,8 @@ def _settle_dead_node(node_id: int) -> None:
             connection.close()
         time.sleep(0.2)
     signal.alarm(0)
-    start_detached()
+    if has_mail_server() or config().alert_to:
+        start_detached()
 
 
 def _warn_of_other_keys(node: Node) -> None:

@@ -3,11 +3,14 @@
 import os
 import signal
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
+
+from jobs.node.system import IS_LINUX
 
 GRACE_SECONDS = 5
 
@@ -33,7 +36,41 @@ def is_alive(process: psutil.Process) -> bool:
         return False
 
 
-@dataclass
+def kill_descendants() -> None:
+    """For a process that adopts orphans: look again until none is left, as they may fork meanwhile."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while (alive := list(filter(is_alive, descendants(psutil.Process())))) and time.monotonic() < deadline:
+        signal_all(alive, signal.SIGKILL)
+        time.sleep(0.01)
+
+
+class Census:
+    """Who is whose child. Reading that is slow, so one reading answers for every worker."""
+
+    def __init__(self) -> None:
+        self._children: dict[int, list[psutil.Process]] = defaultdict(list)
+        self.processes: dict[int, psutil.Process] = {}
+        # On Linux orphans stay below us; elsewhere they may be anywhere.
+        for process in descendants(psutil.Process()) if IS_LINUX else psutil.process_iter():
+            with suppress(psutil.Error):
+                self._children[process.ppid()].append(process)
+                self.processes[process.pid] = process
+
+    def children(self, pid: int) -> list[psutil.Process]:
+        return self._children.get(pid, [])
+
+    def family(self, roots: Iterable[psutil.Process]) -> set[psutil.Process]:
+        """Those of `roots` that still exist, with all their descendants."""
+        waiting = [root for root in roots if self.processes.get(root.pid) == root]
+        found = set()
+        while waiting:
+            if (process := waiting.pop()) not in found:
+                found.add(process)
+                waiting += self.children(process.pid)
+        return found
+
+
+@dataclass(eq=False)
 class Tree:
     """A worker, as its keeper sees it."""
 
@@ -41,30 +78,31 @@ class Tree:
     worker: psutil.Process
     members: set[psutil.Process] = field(default_factory=set)  # Known only once it is ending.
     kill_at: float | None = None
+    is_warned: bool = False
     lapsed: bool = False  # It was killed because the lease ran out.
-    exit: tuple[int, float, int] | None = None  # The worker's exit code, CPU seconds and peak KiB.
+    exit_code: int | None = None
+    cpu: float = 0.0  # Of the members that have been reaped.
+    peak_kib: int = 0
 
     def end(self, grace: float) -> None:
-        is_first = self.kill_at is None
         self.kill_at = min(time.monotonic() + grace, self.kill_at or float("inf"))
-        self._look()
-        if grace and is_first:
-            signal_all(self.members, signal.SIGTERM)
+        self.members.add(self.worker)
 
-    def press(self) -> bool:
-        """Kill what has outstayed its grace. Says whether the whole tree is gone."""
-        self._look()
-        if self.kill_at is not None and time.monotonic() >= self.kill_at:
+    def press(self, census: Census) -> bool:
+        """SIGTERM at first, and SIGKILL after the grace. Says whether the whole tree is gone.
+
+        A zombie counts until it is reaped: it may have forked while the census was taken.
+        """
+        assert self.kill_at is not None
+        self.members = census.family(self.members)
+        if self.members and time.monotonic() >= self.kill_at:
+            with suppress(OSError):  # The group at one stroke, since a fork may outrun the census.
+                os.killpg(self.worker.pid, signal.SIGKILL)
             signal_all(self.members, signal.SIGKILL)
-        return self.exit is not None and not self.members
-
-    def _look(self) -> None:
-        roots = self.members | ({self.worker} if self.exit is None else set())
-        found: set[psutil.Process] = set()
-        for root in filter(is_alive, roots):
-            if root not in found:
-                found |= {root, *descendants(root)}
-        self.members = set(filter(is_alive, found))
+        elif not self.is_warned:
+            self.is_warned = True
+            signal_all(self.members, signal.SIGTERM)
+        return self.exit_code is not None and not self.members
 
     def owns(self, orphan: psutil.Process) -> bool:
         with suppress(OSError):

@@ -59,7 +59,7 @@ def _active() -> QuerySet[Job]:
 
 
 def claim_broadcasts(node: Node, most: int, running: Collection[int]) -> list[Delivery]:
-    """Record up to `most` broadcasts as started on this node. Also returns any it took without hearing of it."""
+    """Record up to `most` broadcasts as started on this node. Also returns any whose answer was lost."""
     with writing(impatient=True) as now:
         if not Node.objects.select_for_update().filter(id=node.id, epoch=node.epoch, ended=None).exists():
             return []
@@ -85,28 +85,33 @@ def claim_broadcasts(node: Node, most: int, running: Collection[int]) -> list[De
         return [Delivery(run_id, JobFacts(*job)) for run_id, *job in new.values_list("id", *fields)]
 
 
-def finish_broadcast(run_id: int, result: Result, ended: datetime, output: Sequence[Piece] = ()) -> None:
-    """Save one node's outcome, unless recovery has settled it already."""
+def finish_broadcast(run_id: int, result: Result, ended: datetime, output: Sequence[Piece] = ()) -> bool:
+    """Save one node's outcome, unless recovery has settled it. False: a row is locked, so try again later."""
     with writing(impatient=True) as now:
-        run = BroadcastRun.objects.select_for_update().filter(id=run_id, state=RunState.RUNNING).first()
-        if run is None:
-            return
+        running = BroadcastRun.objects.filter(id=run_id, state=RunState.RUNNING)
+        if (run := running.select_for_update(skip_locked=True).first()) is None:
+            return not running.exists()
+        job = None
+        if result.reason:
+            # Failures of a scheduled broadcast are gathered under the job that makes it.
+            parent_id = Job.objects.filter(id=run.job_id).values_list("parent__id", flat=True).first()
+            jobs = Job.objects.filter(id=parent_id or run.job_id)
+            if (job := jobs.select_for_update(skip_locked=True).first()) is None and jobs.exists():
+                return False
         state, letter = (RunState.FAILED, "F") if result.reason else (RunState.COMPLETED, "S")
         update_rows(
             BroadcastRun,
             [{"id": run.id, "state": state.value, "result": letter, "ended": ended, **result._asdict()}],
         )
         save_output(BroadcastChunk, {run.id: output})
-        if result.reason:
-            # Failures of a scheduled broadcast are gathered under the job that makes it.
-            parent_id = Job.objects.filter(id=run.job_id).values_list("parent__id", flat=True).first()
-            if job := Job.objects.select_for_update().filter(id=parent_id or run.job_id).first():
-                link = f"{console_url()}/broadcasts/runs/{run.id}/"
-                times = (run.start or ended, run.started or ended, ended)
-                printed = output_ends(BroadcastChunk, [run.id]).get(run.id, "")
-                mail = RunMail([job.id], now)
-                mail.failed(RunReport(job.id, run.id, link, run.clone_id, *times, 1, result, output=printed))
-                mail.post()
+        if job:
+            link = f"{console_url()}/broadcasts/runs/{run.id}/"
+            times = (run.start or ended, run.started or ended, ended)
+            printed = output_ends(BroadcastChunk, [run.id]).get(run.id, "")
+            mail = RunMail([job.id], now)
+            mail.failed(RunReport(job.id, run.id, link, run.clone_id, *times, 1, result, output=printed))
+            mail.post()
+        return True
 
 
 def expired_broadcasts(now: datetime, *, however_old: bool) -> list[int]:

@@ -38,15 +38,19 @@ def save_output(model: Any, output: Mapping[int, Sequence[Piece]]) -> None:
             ).delete()
 
 
-def save_live(live: Mapping[int, Live], *, of_broadcasts: bool) -> None:
+def save_live(live: Mapping[int, Live], *, of_broadcasts: bool) -> list[int]:
+    """Returns the runs that were saved. One that someone has locked is left for next time."""
     model: Any = BroadcastRun if of_broadcasts else Run
     with writing(impatient=True):
-        running = model.objects.select_for_update().filter(id__in=live, state__in=RUNNING_STATES)
+        running = model.objects.select_for_update(skip_locked=True).filter(
+            id__in=live, state__in=RUNNING_STATES
+        )
         ids = list(running.values_list("id", flat=True))
         update_rows(model, [{"id": run_id, **live[run_id].figures} for run_id in ids])
         save_output(
             BroadcastChunk if of_broadcasts else RunChunk, {run_id: live[run_id].output for run_id in ids}
         )
+        return ids
 
 
 def output_ends(model: Any, run_ids: Collection[int], most: int = OUTPUT_END) -> dict[int, str]:

@@ -8,7 +8,7 @@ from jobs.conf import console_url
 from jobs.domain.results import Result
 from jobs.domain.states import Reason, RunState
 from jobs.models import BroadcastRun, NextRun, Node, Notification
-from jobs.reports.clock import database_now
+from jobs.reports.clock import database_now, database_uptime
 from jobs.store import notices
 from jobs.store.broadcasts import finish_broadcast
 from jobs.store.cycle import open_engine
@@ -21,6 +21,11 @@ from jobs.store.transactions import Wake, writing
 # A node kills its own jobs when its lease runs out. Others wait this much longer, so that it has done so.
 MARGIN = timedelta(seconds=3)
 _NODE_IS_GONE = ~Exists(Node.objects.filter(id=OuterRef("node_id"), ended=None))
+
+
+def has_been_up_for(lease_seconds: float) -> bool:
+    """Straight after the database's own outage, every node looks silent and most are about to come back."""
+    return database_uptime() > timedelta(seconds=lease_seconds)
 
 
 def silent_nodes(now: datetime) -> list[Node]:
@@ -49,7 +54,7 @@ def has_orphans() -> bool:
 
 
 def settle_orphans() -> int:
-    """Fail the runs of nodes that have ended, and give back what they had not started. Returns how many runs."""
+    """Fail the runs of ended nodes, and give back what they had not started. Returns how many runs."""
     now, settled = database_now(), 0
     claims = taken_rows(NextRun.objects.filter(_NODE_IS_GONE, node__isnull=False))
     for batch in batches(claims):
@@ -59,8 +64,7 @@ def settle_orphans() -> int:
         left = finish(open_engine(), None, endings)
         settled += sum(ending.result is not None for ending in endings if ending not in left)
     for run in BroadcastRun.objects.filter(_NODE_IS_GONE, node__isnull=False, state=RunState.RUNNING):
-        finish_broadcast(run.id, _lost(run.clone_id), now)
-        settled += 1
+        settled += finish_broadcast(run.id, _lost(run.clone_id), now)
     return settled
 
 

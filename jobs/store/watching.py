@@ -21,7 +21,9 @@ def plan_pending() -> bool:
     return plan_queued() > 0
 
 
-def watch_once(*, judge_nodes: bool = True, judge_routes: bool = True, thorough: bool = True) -> int:
+def watch_once(
+    *, judge_nodes: bool | Callable[[datetime], bool] = True, judge_routes: bool = True, thorough: bool = True
+) -> int:
     """Look in one transaction, and then act on what was found. Returns the number of lost runs settled.
 
     A caller that has only just connected cannot tell a lost node from one that is about to come back, nor
@@ -29,7 +31,8 @@ def watch_once(*, judge_nodes: bool = True, judge_routes: bool = True, thorough:
     """
     with reading():
         now = database_now()
-        silent = recovery.silent_nodes(now) if judge_nodes else []
+        may_judge = judge_nodes(now) if callable(judge_nodes) else judge_nodes
+        silent = recovery.silent_nodes(now) if may_judge else []
         has_orphans = bool(silent) or recovery.has_orphans()
         late, unserved = overdue.find_overdue(now, unserved_too=judge_routes)
         stuck = overdue.find_stuck(now)

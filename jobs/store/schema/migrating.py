@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,7 +41,10 @@ def migration_lock() -> Iterator[None]:
     try:
         holder.set_autocommit(False)
         with holder.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK_KEY])
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            # A waiting statement would hold a snapshot, for which CREATE INDEX CONCURRENTLY waits in turn.
+            while cursor.execute(f"SELECT 1 WHERE NOT pg_try_advisory_xact_lock({_LOCK_KEY})").fetchone():
+                time.sleep(0.1)
         yield
     finally:
         holder.close()
@@ -57,6 +61,17 @@ def require_reachable() -> None:
         raise Refused(
             f"Cannot reach the database {name}: {cause}. Check DATABASE_URL and the server."
         ) from None
+
+
+def require_unicode() -> None:
+    """One job that printed a character which the database cannot store would hold up every other result."""
+    if connection.vendor == "postgresql":
+        encoding = connection.connection.info.parameter_status("server_encoding")
+        if encoding != "UTF8":
+            raise Refused(
+                f"The database's encoding is {encoding}, and jobs may print any character. "
+                "Use a database made with: createdb --encoding=UTF8 --template=template0"
+            )
 
 
 def require_current_schema() -> None:
