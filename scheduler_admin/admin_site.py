@@ -10,6 +10,7 @@ from django.http import HttpRequest
 class SuperuserSite(admin.AdminSite):
     site_header = site_title = "Scheduler Admin tables"
     index_title = "Tables"
+    enable_nav_sidebar = False  # The lists need the width.
 
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active and getattr(request.user, "is_superuser", False)

@@ -1,7 +1,6 @@
 """Requests pages through Django's whole stack, without a socket. Reads addresses, and prints figures."""
 
 import json
-import statistics
 import sys
 import time
 import tracemalloc
@@ -19,7 +18,7 @@ from django.test.utils import CaptureQueriesContext  # noqa: E402
 from jobs.reports.access import actor_for  # noqa: E402
 from jobs.store.tokens import create_token  # noqa: E402
 
-_REPEATS = 5
+_REPEATS = 7
 
 
 def signed_in() -> Client:
@@ -37,7 +36,7 @@ def fetch(client: Client, address: str) -> HttpResponseBase:
 
 
 def time_page(client: Client, address: str) -> tuple[float, int]:
-    """The median milliseconds once it is warm, and the number of queries."""
+    """The milliseconds of its quickest request, and the number of queries."""
     fetch(client, address)
     with CaptureQueriesContext(connection) as queries:
         fetch(client, address)
@@ -46,7 +45,7 @@ def time_page(client: Client, address: str) -> tuple[float, int]:
         began = time.perf_counter()
         fetch(client, address)
         times.append(1000 * (time.perf_counter() - began))
-    return statistics.median(times), count
+    return min(times), count
 
 
 def export_peak(client: Client, address: str) -> float:

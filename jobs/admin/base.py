@@ -7,10 +7,10 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import DateTimeField, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from jobs.admin.lists import NewestFirst, as_id
+from jobs.admin.lists import NewestFirst, as_id, to_the_second
 from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, Refused, SchedulerError
 from jobs.reports.access import actor_for
@@ -80,6 +80,10 @@ class TableAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return "delete" in self.allows and self.has_module_permission(request)
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        times = {field.name for field in self.opts.fields if isinstance(field, DateTimeField)}
+        return [to_the_second(name) if name in times else name for name in map(str, self.list_display)]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[NewestFirst]:
         return NewestFirst

@@ -1,9 +1,13 @@
 """Lists that never count or skip rows, so that they are as quick with millions as with ten."""
 
+from collections.abc import Callable
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.timezone import localtime
 
 from jobs.reports.newest_first import newest_first
 
@@ -13,6 +17,21 @@ _CURSORS = ("pk__lt", "started__lte")
 def as_id(text: str) -> int | None:
     text = text.strip()
     return int(text) if text.removeprefix("-").isdecimal() and len(text) < 19 else None
+
+
+def to_the_second(field: str) -> Callable[[Any], str]:
+    """A column of times. Django's own stops at the minute."""
+
+    @admin.display(description=field)
+    def column(row: Any) -> str:
+        moment = getattr(row, field)
+        return (
+            format_html('<span class="nowrap">{}</span>', f"{localtime(moment):%Y-%m-%d %H:%M:%S}")
+            if moment
+            else "-"
+        )
+
+    return column
 
 
 class NewestFirst(ChangeList):
@@ -26,8 +45,7 @@ class NewestFirst(ChangeList):
             self.filter_params.pop(cursor, None)
         self.older_url = older and self.get_query_string(older)
         self.newest_url = self.get_query_string()
-        self.result_count = len(self.result_list)
-        self.full_result_count = None
+        self.result_count = self.full_result_count = len(self.result_list)
         self.show_full_result_count = self.can_show_all = self.multi_page = False
         self.show_admin_actions = True
 

@@ -7,7 +7,7 @@ from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, NotFound, Refused, Stale
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL
 from jobs.models import Node, Pool, Site
-from jobs.store import audit
+from jobs.store import audit, editing
 from jobs.store.control import pause_end
 from jobs.store.keywords import pool_name, whole_number
 from jobs.store.transactions import Wake, writing
@@ -26,7 +26,7 @@ def save_pool(name: str, slots: Any, actor: Actor, *, version: int | None = None
         elif version not in (None, pool.version or 0):
             raise Stale(f"Someone else changed the pool {name} after you opened it.")
         else:
-            _set(pool, actor, "change pool", slots=slots)
+            editing.change(pool, actor, "change pool", {"slots": slots})
 
 
 def read_pool(name: Any, slots: Any) -> tuple[str, int]:
@@ -55,7 +55,8 @@ def set_paused(pool: str | None, paused: bool, actor: Actor, until: Any = None) 
     actor.require()
     with writing(Wake.ORDERS) as now:
         row = Site.objects.select_for_update().get() if pool is None else _lock_pool(pool)
-        _set(row, actor, "pause" if paused else "resume", paused=paused, paused_until=pause_end(until, now))
+        values = {"paused": paused, "paused_until": pause_end(until, now)}
+        editing.change(row, actor, "pause" if paused else "resume", values)
 
 
 def set_draining(clone_id: str, draining: bool, actor: Actor) -> None:
@@ -65,14 +66,14 @@ def set_draining(clone_id: str, draining: bool, actor: Actor) -> None:
         node = Node.objects.select_for_update().filter(clone_id=clone_id, ended=None).first()
         if node is None:
             raise NotFound(f"There is no live node {clone_id}.")
-        _set(node, actor, "drain node" if draining else "resume node", draining=draining)
+        editing.change(node, actor, "drain node" if draining else "resume node", {"draining": draining})
 
 
 def adopt(actor: Actor) -> None:
     """Make this database belong to the SCHEDULER_URL that is set now, or to none."""
     actor.require()
     with writing(Wake.ORDERS):
-        _set(Site.objects.select_for_update().get(), actor, "adopt", url=config().url)
+        editing.change(Site.objects.select_for_update().get(), actor, "adopt", {"url": config().url})
 
 
 def require_own_database() -> None:
@@ -91,9 +92,3 @@ def _lock_pool(name: str) -> Pool:
     if (pool := Pool.objects.select_for_update().filter(name__iexact=name.strip()).first()) is None:
         raise NotFound(f"There is no pool {name}.")
     return pool
-
-
-def _set(row: Any, actor: Actor, action: str, **values: Any) -> None:
-    if new := {name: value for name, value in values.items() if getattr(row, name) != value}:
-        type(row).objects.filter(pk=row.pk).update(**new)
-        audit.record(actor, action, row, old={name: getattr(row, name) for name in new}, new=new)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from jobs.domain.access import Actor
 from jobs.domain.errors import Refused
@@ -25,14 +25,24 @@ def is_running(row: Any) -> bool:
     return isinstance(row, BroadcastRun) and row.state == RunState.RUNNING and row.node_id is not None
 
 
-@transaction.atomic
+@contextmanager
+def _by_hand() -> Iterator[None]:
+    """A transaction in which a trigger's or a constraint's objection becomes a refusal."""
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError as error:
+        raise Refused(str(error).partition("\n")[0]) from None
+
+
+@_by_hand()
 def add_row(row: Any, actor: Actor) -> None:
     actor.require()
     row.save(force_insert=True)
     _record(actor, "create", row, new=_values(row))
 
 
-@transaction.atomic
+@_by_hand()
 def change_row(row: Any, fields: Collection[str], actor: Actor, *, version: int | None) -> None:
     """Save the named fields of `row`, and no others."""
     actor.require()
@@ -45,7 +55,7 @@ def change_row(row: Any, fields: Collection[str], actor: Actor, *, version: int 
             _record(actor, "change", row, old={name: getattr(stored, name) for name in new}, new=new)
 
 
-@transaction.atomic
+@_by_hand()
 def delete_row(row: Any, actor: Actor) -> None:
     actor.require()
     stored = _lock_idle(row, None)

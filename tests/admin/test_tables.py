@@ -111,6 +111,7 @@ def test_a_form_that_saves_over_a_newer_edit_is_refused_for_every_table(world, r
 
 def test_moving_a_next_run_acts_as_sql_does(world, root):
     row = NextRun.objects.get(job_id=world.shop.job)
+    assert "must be a time" in save(root, url(NextRun, "change", row.id), start_0="1800-01-01").text
     assert save(root, url(NextRun, "change", row.id), start_0="2020-01-01").status_code == 302
     assert NextRun.objects.get(id=row.id).moved
     assert Replan.objects.filter(job_id=row.job_id).exists()
