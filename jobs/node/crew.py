@@ -160,7 +160,7 @@ class Crew:
             if message[0] == PROGRESS:
                 task.progress = message[1:]
                 continue
-            _, result, task.ended, hand.cpu, is_fit = message
+            _, result, task.ended, task.seconds, hand.cpu, is_fit = message
             task.result = Result._make(result)
             if is_fit and not task.stopped:  # Else it is over only when the worker's whole tree is.
                 if task.progress:  # Its messages may have been read in a later call than its output.
@@ -195,6 +195,7 @@ class Crew:
         if hand in self._idle:
             self._idle.remove(hand)
         if task := hand.task:
+            task.seconds = max(time.monotonic() - task.began, 0)
             if task.result is None:
                 task.ended, task.result = time.monotonic(), _death(exit_code, lapsed)._replace(memory=peak)
             # The keeper's figure has the children that the worker never waited for.

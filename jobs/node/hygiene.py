@@ -6,12 +6,13 @@ import resource
 import signal
 import sys
 import threading
+from _signal import getsignal  # type: ignore[import-not-found]  # signal.getsignal is twenty times slower.
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from django.db import Error, connections, reset_queries
-from django.utils import timezone
 
 from jobs.node.system import IS_LINUX, peak_kib
 
@@ -19,6 +20,7 @@ _MOST_GROWTH_KIB = 128 * 1024
 _NOTICEABLE_KIB = 1024
 _LARGE_KIB = 16 * 1024
 _MOST_DESCRIPTORS = 128
+_connection_of = attrgetter("connection")
 
 
 class Hygiene:
@@ -27,7 +29,7 @@ class Hygiene:
         self._streams = sys.stdout, sys.stderr
         self._output = os.dup(1)
         self._environment = dict(_raw_environment())
-        self._on_terminate = signal.getsignal(signal.SIGTERM)
+        self._on_terminate = getsignal(signal.SIGTERM)
         self._databases = connections.all()
         self._children_cpu = 0.0
         self.cpu = 0.0
@@ -35,7 +37,7 @@ class Hygiene:
 
     @property
     def has_connection(self) -> bool:
-        return any(database.connection is not None for database in self._databases)
+        return any(map(_connection_of, self._databases))
 
     def close_connections(self) -> None:
         for database in self._databases:
@@ -85,13 +87,12 @@ class Hygiene:
         except OSError:
             return False
         signal.alarm(0)
-        timezone.deactivate()
         return (
             0 < lowest_free < _MOST_DESCRIPTORS
             and threading.active_count() == 1
             and not _has_children()
             and _raw_environment() == self._environment
-            and signal.getsignal(signal.SIGTERM) is self._on_terminate
+            and getsignal(signal.SIGTERM) is self._on_terminate
         )
 
     def _reset_peak(self) -> int:

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import Error, OperationalError, ProgrammingError, connection
@@ -38,6 +39,7 @@ class Link:
         self.descriptor: int | None = None
         self.next_attempt = self.next_beat = 0.0
         self.is_settled = True  # False while a step's outcome is unknown.
+        self.meanwhile: Callable[[], None] = lambda: crew.poll(1)
         self._failures = 0
         self._lost_at = math.inf
         self._doubts_schema = False
@@ -128,7 +130,7 @@ class Link:
 
     def _listen(self) -> None:
         engine = open_engine()
-        self.descriptor = engine.listen()
+        self.descriptor = engine.listen(self._await_answer)
         if self.descriptor is not None:
             self._crew.watch(self.descriptor, self._note_readable)
         self.engine, self.is_settled = engine, True
@@ -139,6 +141,12 @@ class Link:
         if self._failures:
             self._failures, self._lost_at = 0, math.inf
             logger.warning("The database answers again.")
+
+    def _await_answer(self) -> None:
+        self._is_readable = False
+        while not self._is_readable:
+            self.meanwhile()
+        self._is_readable = False
 
     def _note_readable(self) -> None:
         self._is_readable = True

@@ -27,7 +27,8 @@ from jobs.store.transactions import Wake, reading
 POLL_SECONDS = 0.75  # What a change takes at worst to be noticed, when its notification is lost.
 _LEAST_BETWEEN_POLLS = 0.02
 _SQLITE_GLANCE = 0.025
-_LINGER = 0.0005  # For runs that began with one that has ended: one commit for all is cheaper than two.
+_LINGER = 0.0005
+_WORTH_A_CYCLE = 16
 _MOST_WARM = 10
 _IDLE_WORKER_SECONDS = 60
 _LAST_CHANCE_SECONDS = 10
@@ -44,7 +45,7 @@ class Loop:
         self._clock = Clock()
         self._slots = Slots(crew, self._clock)
         self._postman = Postman()
-        self._polled = self._next_poll = self._shown = self._dispatched = 0.0
+        self._polled = self._next_poll = self._shown = 0.0
         self._stop_requests = self._stops_heeded = 0
         self._end_jobs_at = self._give_up_at = math.inf
         self._is_ready = False
@@ -58,6 +59,7 @@ class Loop:
     def run(self, link: Link) -> bool:
         """Work until told to stop. Says whether every result was saved."""
         self._link, self._dispatcher = link, Dispatcher(link.node, self._slots, self._clock)
+        link.meanwhile = self._work_meanwhile
         try:
             while not (self._stops_heeded and self._slots.is_empty and self._link.is_settled):
                 if time.monotonic() > self._give_up_at:
@@ -97,12 +99,20 @@ class Loop:
         else:
             due = link.next_attempt
         due = min(due, self._slots.next_deadline, self._end_jobs_at, self._give_up_at)
-        crew.poll(max(due - time.monotonic(), 0))
-        linger_until = self._dispatched + _LINGER + len(crew.busy) * 50e-6
-        while crew.finished and crew.busy and time.monotonic() < linger_until:
-            if next(reversed(crew.busy)).began < self._dispatched - 0.005:
+        feeder = self._slots.feeder
+        feeder.poll(0 if crew.finished else max(due - time.monotonic(), 0))
+        # One commit for all is cheaper than several, so wait a moment for runs that have only just begun.
+        # With many slots, though, store one half while the workers get on with the other.
+        while crew.busy and len(crew.finished) < max(len(feeder.waiting), _WORTH_A_CYCLE):
+            age = time.monotonic() - next(reversed(crew.busy)).began
+            if not (feeder.waiting or (crew.finished and 0 <= age < _LINGER)):
                 break
-            crew.poll(linger_until - time.monotonic())
+            feeder.poll(_LINGER)
+
+    def _work_meanwhile(self) -> None:
+        """What the node does while the database works on a cycle."""
+        self._slots.write_log()
+        self._slots.feeder.poll(1)
 
     def _talk(self, now: float) -> None:
         link, dispatcher = self._link, self._dispatcher
@@ -121,7 +131,6 @@ class Loop:
             self._poll(now)
         if dispatcher.next_due() <= time.monotonic():
             dispatcher.run_once(link.engine)
-            self._dispatched = time.monotonic()
         self._hear(link.engine.news(read=False))
         link.recovered()
 
@@ -213,5 +222,6 @@ class Loop:
             self._end_all_jobs("The node was told to stop, and did not wait for this run.")
 
     def _end_all_jobs(self, why: str, *, at_once: bool = False) -> None:
+        self._slots.feeder.release_all()
         for task in list(self._crew.busy):
             self._crew.stop(task, Result(Reason.LOST.value, error=why), at_once=at_once)

@@ -13,6 +13,7 @@ from jobs.domain.states import BROADCAST_POOL, Reason
 from jobs.domain.turns import catch_up
 from jobs.node.clock import Clock
 from jobs.node.crew import Crew
+from jobs.node.feeder import Feeder
 from jobs.node.tasks import Task
 from jobs.node.wire import Order
 from jobs.store.broadcasts import Delivery
@@ -35,13 +36,14 @@ class Slots:
         self.endings: list[Ending] = []
         self.ended_broadcasts: list[Task] = []
         self.next_deadline = math.inf
+        self.feeder = Feeder(crew)
         self._crew, self._clock = crew, clock
         self._used: Counter[str] = Counter()
         self._to_log: list[Task] = []
 
     @property
     def is_empty(self) -> bool:
-        return not (self._crew.busy or self._crew.finished or self.has_news)
+        return not (self._crew.busy or self._crew.finished or self.feeder.waiting or self.has_news)
 
     @property
     def has_news(self) -> bool:
@@ -51,12 +53,14 @@ class Slots:
         return {pool: size - self._used[pool] for pool, size in self.sizes.items()}
 
     def known_claims(self) -> set[tuple[int, int | None]]:
+        self.feeder.release_all()
         rows = [
             task.row for task in (*self._crew.busy, *self._crew.finished, *self.starts.values()) if task.row
         ]
         return {(row.id, row.ticket) for row in (*rows, *(ending.claim.row for ending in self.endings))}
 
     def broadcast_runs(self) -> list[int]:
+        self.feeder.release_all()
         tasks = (*self._crew.busy, *self._crew.finished, *self.ended_broadcasts)
         return [task.run_id for task in tasks if task.row is None and task.run_id]
 
@@ -91,6 +95,7 @@ class Slots:
         """Deal with the tasks that the crew has finished."""
         finished, self._crew.finished = self._crew.finished, []
         for task in finished:
+            self.feeder.note(task.calls, task.seconds)
             if task.run_id is not None:
                 self._end(task)
             elif task.result and task.result.reason == Reason.LOST:
@@ -108,6 +113,7 @@ class Slots:
 
     def enforce_deadlines(self, now: float) -> None:
         self.next_deadline = math.inf
+        self.feeder.release_all()
         for task in self._crew.busy:
             if task.deadline and task.deadline <= now:
                 limit = duration_in_words(round(task.deadline - task.began))
@@ -119,19 +125,13 @@ class Slots:
 
     def write_log(self) -> None:
         """One line a run. The node calls this while its workers are busy, not on the way to a claim."""
-        for task in self._to_log:
+        for task in self._to_log if logger.isEnabledFor(logging.INFO) else ():
             assert task.result
             outcome = f"failed ({task.result.reason})" if task.result.reason else "succeeded"
-            kind, seconds = "run" if task.row else "broadcast run", max(task.ended - task.began, 0)
-            logger.info(
-                "Job %s %s, %s %s, %s in %.3f s",
-                task.job.id,
-                task.job.command,
-                kind,
-                task.run_id,
-                outcome,
-                seconds,
-            )
+            kind = "run" if task.row else "broadcast run"
+            line = f"Job {task.job.id} {task.job.command}, {kind} {task.run_id}, {outcome} in {task.seconds:.3f} s"
+            # `logger.info` would walk the stack for its caller, which takes longer than a quick job.
+            logger.handle(logger.makeRecord(logger.name, logging.INFO, "", 0, line, (), None))
         self._to_log.clear()
 
     def forget_all(self) -> None:
@@ -164,6 +164,7 @@ class Slots:
 
     def _begin(self, task: Task, name: str, timeout: int | None) -> None:
         job, row = task.job, task.row
+        task.calls = name
         not_before = self._clock.monotonic(row.start) if row and row.start == row.started else 0.0
         task.began, task.deadline = max(time.monotonic(), not_before), None
         if timeout and timeout > 0:
@@ -175,7 +176,7 @@ class Slots:
             task.run_id is None, name, job.query, job.id, task.run_id or 0, due.timestamp(), attempt,
             job.store_id, store_name, job.member_id, not_before,
         )  # fmt: skip
-        self._crew.begin(task, order)
+        self.feeder.begin(task, order)
 
     def _pass(self, task: Task, *, passed: bool = True, declined: bool = False) -> None:
         assert task.row

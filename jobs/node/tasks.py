@@ -18,6 +18,8 @@ class Task:
     began: float = 0.0  # These three are on the monotonic clock.
     deadline: float | None = None
     ended: float = 0.0
+    calls: str = ""  # Its check at first, if it has one; then its command.
+    seconds: float = 0.0
     stopped: Result | None = None  # Why we ended it; this overrides whatever the job then returns.
     result: Result | None = None
     capture: Capture | None = None

@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 import traceback
+from contextvars import copy_context
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn
@@ -53,13 +54,16 @@ class Worker:
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
         _capture_output(output)
         self._hygiene = Hygiene()
+        self._context = copy_context()
 
     def serve(self) -> None:
         is_fit = True
         while is_fit and (order := self._next_order()):
             if (early := order.not_before - time.monotonic()) > 0:
                 time.sleep(early)
-            reason, value, text, error = self._call(order)
+            began = time.monotonic()
+            # A context of its own, so that what the job activates, such as a time zone, ends with it.
+            reason, value, text, error = self._context.copy().run(self._call, order)
             if os.getpid() != self._pid:
                 return  # The job forked, and its child came back here.
             ended = time.monotonic()
@@ -68,15 +72,8 @@ class Worker:
                 text and self._clean(text, LONGEST_RETURN_TEXT),
                 error and self._clean(error, LONGEST_ERROR),
             )
-            self._send(
-                (
-                    RESULT,
-                    (reason, value, text, error, round(cpu, 6), memory),
-                    ended,
-                    self._hygiene.cpu,
-                    is_fit,
-                )
-            )
+            result = (reason, value, text, error, round(cpu, 6), memory)
+            self._send((RESULT, result, ended, ended - began, self._hygiene.cpu, is_fit))
 
     def _next_order(self) -> Order | None:
         if (

@@ -16,7 +16,7 @@ from jobs.store.transactions import MARK
 
 CHANGED, FENCED = "SC001", "SC002"
 _SETTINGS = """
-    SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET jit = off
+    SET plan_cache_mode = force_generic_plan SET jit = off
     SET enable_seqscan = off SET enable_bitmapscan = off SET lock_timeout = '200ms'"""
 
 

@@ -1,6 +1,6 @@
 """What a node hands an engine, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, TypedDict
@@ -106,8 +106,11 @@ class Engine(Protocol):
     def survey(self, node_id: int, routes: Sequence[str]) -> tuple[datetime, list[Head]]:
         """The database's time, and the head of each lane among the commands that the node knows."""
 
-    def listen(self) -> int | None:
-        """Start hearing of changes. Returns a descriptor that turns readable then, or None to be asked often."""
+    def listen(self, await_answer: Callable[[], object]) -> int | None:
+        """Start hearing of changes. Returns a descriptor that turns readable then, or None to be asked often.
+
+        From now on, a call waits for the server in `await_answer`, which returns once that is readable.
+        """
 
     def news(self, *, read: bool) -> set[Wake]:
         """What was heard since the last call. Only with `read` does it look for more."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -100,7 +100,7 @@ class SqliteEngine:
             Head(route, priority, _time(start)) for route, priority, start in rows if start
         ]
 
-    def listen(self) -> None:
+    def listen(self, await_answer: Callable[[], object]) -> None:
         return None
 
     def news(self, *, read: bool) -> set[Wake]:

@@ -13,7 +13,7 @@ from jobs.store.schema import every_table, hand_written
 from jobs.store.schema.triggers import PREFIX
 
 # Free room on each page lets a row be updated in place, without touching its indexes.
-_STORAGE = ("ALTER TABLE schconfig SET (fillfactor = 85)", "ALTER TABLE schstatus SET (fillfactor = 85)")
+_STORAGE = ("ALTER TABLE schconfig SET (fillfactor = 50)", "ALTER TABLE schstatus SET (fillfactor = 70)")
 
 
 def before_migrate(using: str, plan: Any = (), **_: Any) -> None:

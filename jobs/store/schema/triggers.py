@@ -37,12 +37,14 @@ class Trigger:
 
     def create(self, vendor: str) -> list[str]:
         name = f"{PREFIX}{self.table}_{self.name}"
-        conditions = [
-            f"({condition})" for condition in (self.by_hand and BY_HAND[vendor], self.when) if condition
-        ]
+        conditions = [f"({each})" for each in (self.by_hand and BY_HAND[vendor], self.when) if each]
+        body = ";\n".join(self._statements(vendor))
+        if (
+            vendor == "postgresql" and len(conditions) > 1
+        ):  # It parses WHEN anew for each of the nodes' statements.
+            body = f"IF {conditions.pop()} THEN {body}; END IF"
         head = f"CREATE TRIGGER {name} {self.event} ON {self.table} FOR EACH ROW"
         head += f" WHEN ({' AND '.join(conditions)})" if conditions else ""
-        body = ";\n".join(self._statements(vendor))
         if vendor == "sqlite":
             return [f"{head} BEGIN\n{body};\nEND"]
         row = "OLD" if "DELETE" in self.event else "NEW"
