@@ -23,6 +23,8 @@ def schedule_order(order_id: Any, keywords: Mapping[str, Any], actor: Actor) -> 
     except ValueError as error:
         raise Invalid({"order_id": f"{str(error).capitalize()}."}) from None
     given = keywords.get("params") or {}
+    if not isinstance(given, str | Mapping):
+        raise Invalid({"params": "Give names with their values, or a query string."})
     params = {**(parse_query(given) if isinstance(given, str) else given), "orderId": order_id}
     with writing():
         job_id = create_job({"title": f"Order {order_id}", **keywords, "params": params}, actor)
