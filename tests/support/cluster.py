@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from django.db import connection
 
 from jobs.models import Run
+from jobs.node.trees import signal_all
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -64,13 +64,22 @@ class Process:
         self.signal(signal.SIGTERM)
         return self.popen.wait(60)
 
+    def keeper(self):
+        """A node's fork of itself, which is the parent of its workers."""
+        return min(self.popen.children(), key=lambda child: (child.create_time(), child.pid))
+
+    def freeze(self):
+        """Stop the whole family, as when its machine freezes, and return it."""
+        frozen = set()
+        while awake := [process for process in self.family() if process not in frozen]:
+            signal_all(awake, signal.SIGSTOP)
+            frozen.update(awake)
+        return frozen
+
     def end(self):
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                process.suspend()  # Or the keeper would act on the node's death.
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        signal_all(
+            self.freeze(), signal.SIGKILL
+        )  # Frozen first, or the keeper would act on the node's death.
         self.popen.wait(60)
 
 
