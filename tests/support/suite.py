@@ -32,6 +32,8 @@ PROGRAMS = {
     "the PgBouncer tests": ("pgbouncer",),
     "the reverse proxy tests": ("nginx",),
     "the clock tests": ("faketime",),
+    "the SQLite backup test": ("sqlite3",),
+    "the API's shell samples": ("jq",),
 }
 # Debian keeps pgbouncer and nginx off an ordinary user's PATH.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath), "/usr/sbin"])

@@ -1,0 +1,89 @@
+"""What is wrong, what is running, and what comes next."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from ninja import Router
+from pydantic import Field
+
+from jobs.reports import activity, troubles
+from jobs.reports.clock import database_now
+from jobs.reports.cluster import Cluster
+from jobs.reports.upcoming import agenda
+from jobs.rest.access import Request, scope_of
+from jobs.rest.shapes import Id, Shown
+
+router = Router(tags=["Overview"])
+Scope = Annotated[Id | None, Field(description="By default every store, which needs a role on the site.")]
+
+
+class Trouble(Shown):
+    job_id: int
+    run_id: int | None
+    since: datetime | None
+    why: str
+
+
+class Troubles(Shown):
+    count: int = Field(description=f"Counting stops just past {troubles.MOST_COUNTED}.")
+    listed: list[Trouble]
+
+
+class Hour(Shown):
+    start: datetime
+    runs: int
+    failures: int
+
+
+class History(Shown):
+    runs: int
+    oldest: datetime | None
+    bytes: int | None
+
+
+class Overview(Shown):
+    failing: Troubles
+    late: Troubles
+    stuck: Troubles
+    broken: Troubles = Field(description="Jobs whose schedule cannot work.")
+    hours: list[Hour] = Field(description="The last 24.")
+    history: History
+
+
+class Visit(Shown):
+    at: datetime
+    job_id: int
+    title: str
+    schedule: str
+
+
+class Agenda(Shown):
+    items: list[Visit] = Field(description="Each job's first run in that time.")
+    is_partial: bool
+
+
+@router.get("/overview", response=Overview)
+def get_overview(request: Request, store_id: Scope = None) -> Any:
+    store_id, cluster = scope_of(request.auth, store_id), Cluster(database_now())
+    return Overview.model_validate(
+        {
+            "failing": troubles.failing(store_id, cluster.now),
+            "late": troubles.late(store_id, cluster),
+            "stuck": troubles.stuck(store_id, cluster),
+            "broken": troubles.unplannable(store_id),
+            "hours": activity.runs_over_time(store_id, cluster.now, 24),
+            "history": activity.history_size(store_id),
+        }
+    )
+
+
+@router.get("/upcoming", response=Agenda)
+def get_upcoming(
+    request: Request, store_id: Scope = None, hours: Annotated[int, Field(ge=1, le=744)] = 12
+) -> Any:
+    """What runs in the coming hours."""
+    now = database_now()
+    found = agenda(scope_of(request.auth, store_id), now, now + timedelta(hours=hours))
+    visits = sorted(found.timed + found.frequent, key=lambda visit: visit.at)
+    items = [visit._asdict() | {"job_id": visit.job.id, "title": str(visit.job)} for visit in visits]
+    return {"items": items, "is_partial": found.is_partial}
