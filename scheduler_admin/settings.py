@@ -1,9 +1,11 @@
 """Settings of the standalone project. Everything that varies comes from the environment and `.env`."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from jobs.conf import parse_config
+from jobs.console.security import POLICY
 from scheduler_admin import environment
 
 environment.read_dotenv()
@@ -25,7 +27,16 @@ DEFAULT_FROM_EMAIL = environment.sender(_config.url)
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _config.url:
-    ALLOWED_HOSTS.append(urlsplit(_config.url).hostname or "")
+    _url = urlsplit(_config.url)
+    ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in (_url.hostname or "") else _url.hostname or "")
+    CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+    if _url.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        SECURE_HSTS_SECONDS = 365 * 86400
+        # The proxy that ends TLS redirects; here it would loop unless that proxy is trusted, and would
+        # turn health checks away. Subdomains and browsers' preload lists are for the domain's owner.
+        SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # trust_proxies drops a stranger's.
 
 INSTALLED_APPS = [
     "jobs",
@@ -35,12 +46,15 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "crispy_forms",
     "crispy_bootstrap5",
     "django_q",
 ]
 
 MIDDLEWARE = [
+    "jobs.rest.health.under_any_host_name",
+    "scheduler_admin.proxies.trust_proxies",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -49,7 +63,27 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
+CONTENT_SECURITY_POLICY = {"DIRECTIVES": POLICY}
+CSRF_FAILURE_VIEW = "jobs.console.errors.csrf_failure"
+
+LOGIN_URL = "console:sign_in"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
+    for rule in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# By user and address together, so that a stranger cannot lock an administrator out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "jobs.console.account.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_VERBOSE = False
 
 ROOT_URLCONF = "scheduler_admin.urls"
 
@@ -72,6 +106,8 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_checkout / "static"] if _is_checkout else []
 WHITENOISE_USE_FINDERS = True
+CRISPY_ALLOWED_TEMPLATE_PACKS = ["bootstrap5"]
+CRISPY_TEMPLATE_PACK = "bootstrap5"
 
 Q_CLUSTER = {"name": "scheduler-admin", "orm": "default", "timeout": 60, "retry": 90, "scheduler": False}
 

@@ -1,0 +1,30 @@
+// Conveniences for every page. Each form also works without them.
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+
+document.addEventListener("click", (event) => closeMenus(event.target));
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    event.target.closest("details.menu")?.querySelector("summary").focus();
+    closeMenus(null);
+  }
+  const search = document.querySelector("[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input:not([type=checkbox]), textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-auto-submit] select")) target.form.requestSubmit();
+});
