@@ -150,7 +150,7 @@ class Keeper:
         census = Census()
         dead = [tree for tree in ending if tree.exit_code is not None]
         for orphan in self._orphans(census, dead):
-            # One that left its session could be any dead worker's, so it holds up each of them.
+            # One that left its group could be any dead worker's, so it holds up each of them.
             for tree in [tree for tree in ending if tree.owns(orphan)] or dead:
                 tree.members.add(orphan)
         for tree in ending:
@@ -160,7 +160,7 @@ class Keeper:
                 del self._trees[tree.token]
 
     def _orphans(self, census: Census, dead: list[Tree]) -> list[psutil.Process]:
-        """What dead workers left behind. On Linux it falls to us; elsewhere only the session tells."""
+        """What dead workers left behind. On Linux it falls to us; elsewhere only the process group tells."""
         if not system.IS_LINUX:
             return [each for each in census.processes.values() if any(tree.owns(each) for tree in dead)]
         workers = {tree.worker.pid for tree in self._trees.values() if tree.exit_code is None}

@@ -184,7 +184,7 @@ class Loop:
             save_running(self._crew, now)
         if dispatcher.is_taking:
             warm = slots.sizes.get(DEFAULT_POOL, 0) if own_pools is None else sum(own_pools.values())
-            self._crew.keep_warm(min(warm, _MOST_WARM) if own_pools is None else warm, _IDLE_WORKER_SECONDS)
+            self._crew.keep_warm(min(warm, _MOST_WARM), _IDLE_WORKER_SECONDS)
         if not self._is_ready:
             self._is_ready = True
             pools = ", ".join(f"{name}={size}" for name, size in sorted(slots.sizes.items()))

@@ -106,5 +106,5 @@ class Tree:
 
     def owns(self, orphan: psutil.Process) -> bool:
         with suppress(OSError):
-            return orphan in self.members or os.getsid(orphan.pid) == self.worker.pid
+            return orphan in self.members or os.getpgid(orphan.pid) == self.worker.pid
         return False

@@ -46,7 +46,7 @@ class Worker:
         self._pid = os.getpid()
         self._secrets = secret_spellings()
         self._commands, self._checks = catalog.commands(), catalog.checks()
-        os.setsid()
+        os.setpgid(0, 0)
         system.adopt_orphans()
         system.follow_parent(signal.SIGKILL)
         signal.signal(signal.SIGTERM, _terminate)
