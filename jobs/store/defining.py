@@ -70,7 +70,7 @@ def insert_jobs(
             row.get("title") or row["command"],
             store_id=row.get("store_id", SITE_STORE),
             job_id=job_id,
-            new=_audited(each, DEFAULTS),
+            new=audited(each, DEFAULTS),
         )
         for job_id, row, each in zip(ids, rows, definitions, strict=True)
     )
@@ -102,9 +102,9 @@ def change_job(
         if definition.after == old_after:
             definition.after = None
         changes = {name: value for name, value in definition.values.items() if value != current[name]}
-        if new := _audited(definition, current):
+        if new := audited(definition, current):
             _refuse_taken_names([changes["name"]] if changes.get("name") else [])
-            if job.status == JobStatus.ENDED and _revives(changes, current, now):
+            if job.status == JobStatus.ENDED and revives(changes, current, now):
                 changes["status"] = JobStatus.ACTIVE.value
             update_rows(Job, [{"id": job.id, **changes}])
             if definition.after is not None:
@@ -138,14 +138,14 @@ def keywords_of(job: Job, after: Sequence[int] = ()) -> dict[str, Any]:
     return {keyword: value for keyword, value in keywords.items() if value is not None}
 
 
-def _revives(changes: dict[str, Any], current: dict[str, Any], now: datetime) -> bool:
+def revives(changes: dict[str, Any], current: dict[str, Any], now: datetime) -> bool:
     """Whether an edit gives an ended job something still to do. A corrected title must not run it again."""
     job = current | changes
     has_future = job["interval"] or job["cron"] or job["when"] or ("start" in changes and job["start"] >= now)
     return bool(changes.keys() & _SCHEDULE_FIELDS and has_future)
 
 
-def _audited(definition: Definition, before: Mapping[str, Any]) -> dict[str, Any]:
+def audited(definition: Definition, before: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: value for name, value in definition.values.items() if value != before.get(name)}
     return values if definition.after is None else values | {"after": definition.after}
 

@@ -15,8 +15,7 @@ from jobs.store.rows import batches, insert_rows
 def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_new: bool = False) -> None:
     """Replace what each job runs after. New jobs have no dependants, so they cannot close a cycle."""
     if not are_new:
-        # Two edits could each add half of a cycle, so they take turns on a row that no job's group can be.
-        ExclusiveGroup.objects.select_for_update().get_or_create(name="")
+        lock_dependencies()
         for job_id, ids in upstreams.items():
             refuse_cycle(job_id, ids)
             Dependency.objects.filter(job_id=job_id).exclude(upstream_id__in=ids).delete()
@@ -25,6 +24,11 @@ def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_
     ]
     insert_rows(Dependency, pairs, on_conflict="ON CONFLICT DO NOTHING")
     plan_jobs({pair["upstream_id"] for pair in pairs}, now)  # Their runs now have consequences.
+
+
+def lock_dependencies() -> None:
+    # Two edits could each add half of a cycle, so they take turns on a row that no job's group can be.
+    ExclusiveGroup.objects.select_for_update().get_or_create(name="")
 
 
 def refuse_cycle(job_id: int, upstream_ids: Sequence[int]) -> None:
