@@ -36,10 +36,6 @@ class Terminated(SystemExit):
     """Raised in a job by SIGTERM, so that its `finally` blocks run."""
 
 
-def _terminate(*_: Any) -> NoReturn:
-    raise Terminated(128 + signal.SIGTERM)
-
-
 class Worker:
     def __init__(self, channel: int, output: int, lease: Lease) -> None:
         self._channel, self._lease = channel, lease
@@ -49,7 +45,8 @@ class Worker:
         os.setpgid(0, 0)
         system.adopt_orphans()
         system.follow_parent(signal.SIGKILL)
-        signal.signal(signal.SIGTERM, _terminate)
+        self._is_terminated = False
+        signal.signal(signal.SIGTERM, self._terminate)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
         _capture_output(output)
@@ -68,12 +65,17 @@ class Worker:
                 return  # The job forked, and its child came back here.
             ended = time.monotonic()
             cpu, memory, is_fit = self._hygiene.after_run()
+            is_fit &= not self._is_terminated
             text, error = (
                 text and self._clean(text, LONGEST_RETURN_TEXT),
                 error and self._clean(error, LONGEST_ERROR),
             )
             result = (reason, value, text, error, round(cpu, 6), memory)
             self._send((RESULT, result, ended, ended - began, self._hygiene.cpu, is_fit))
+
+    def _terminate(self, *_: Any) -> NoReturn:
+        self._is_terminated = True
+        raise Terminated(128 + signal.SIGTERM)
 
     def _next_order(self) -> Order | None:
         if (
