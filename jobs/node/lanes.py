@@ -60,9 +60,10 @@ class Lanes:
 
     def offer(self, route: str, priority: int, start: datetime) -> None:
         lane = self._lanes.get((route, priority))
-        if lane is None or start <= lane.start:
+        pool, host = split_route(route)
+        if (lane is None or start <= lane.start) and host in ("", self._host.lower()):
             ready = self._clock.monotonic(start) - WAKE_AHEAD
-            self._lanes[route, priority] = Lane(route, priority, split_route(route)[0], start, ready=ready)
+            self._lanes[route, priority] = Lane(route, priority, pool, start, ready=ready)
 
     def next_ready(self, free: Mapping[str, int]) -> float:
         return min((lane.ready for lane in self._open(free)), default=math.inf)

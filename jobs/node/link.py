@@ -18,7 +18,7 @@ from jobs.node.watcher import Watcher
 from jobs.store import nodes
 from jobs.store.cluster import require_own_database
 from jobs.store.cycle import open_engine
-from jobs.store.cycle.protocol import Engine, Fenced
+from jobs.store.cycle.protocol import Engine, Fenced, Head
 from jobs.store.facts import Claim
 from jobs.store.schema.migrating import require_current_schema
 from jobs.store.transactions import Wake
@@ -84,7 +84,7 @@ class Link:
             raise Fenced
         self._renew(sent)
 
-    def news(self) -> set[Wake]:
+    def news(self) -> set[Wake | Head]:
         assert self.engine
         read, self._is_readable = self._is_readable, False
         if self.descriptor is None and (now := time.monotonic()) >= self._next_glance:

@@ -21,7 +21,7 @@ from jobs.node.live import save_running
 from jobs.node.slots import Slots
 from jobs.store import nodes
 from jobs.store.cycle.postgres import is_contention
-from jobs.store.cycle.protocol import Fenced
+from jobs.store.cycle.protocol import Fenced, Head
 from jobs.store.transactions import Wake, reading
 
 POLL_SECONDS = 0.75  # What a change takes at worst to be noticed, when its notification is lost.
@@ -134,11 +134,15 @@ class Loop:
         self._hear(link.engine.news(read=False))
         link.recovered()
 
-    def _hear(self, news: set[Wake]) -> None:
-        if news:
-            self._dispatcher.lanes.is_stale = True
-            if Wake.ORDERS in news:
-                self._next_poll = min(self._next_poll, self._polled + _LEAST_BETWEEN_POLLS)
+    def _hear(self, news: set[Wake | Head]) -> None:
+        lanes = self._dispatcher.lanes
+        for each in news:
+            if isinstance(each, Head):
+                lanes.offer(*each)
+            else:
+                lanes.is_stale = True
+                if each == Wake.ORDERS:
+                    self._next_poll = min(self._next_poll, self._polled + _LEAST_BETWEEN_POLLS)
 
     def _reconnect(self) -> None:
         if (held := self._link.connect()) is not None:

@@ -1,6 +1,7 @@
 """Creating and changing jobs."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -12,22 +13,28 @@ from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, Refused, Stale
 from jobs.domain.states import BROADCAST_POOL, SITE_STORE, JobStatus
 from jobs.models import Dependency, Job
+from jobs.reports.clock import database_now
 from jobs.store import audit, control
+from jobs.store.adding import NewJob, add_jobs
 from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator, facts_from
 from jobs.store.dependencies import set_upstreams
 from jobs.store.keywords import KEYWORDS
-from jobs.store.planning import plan_jobs, plan_new
-from jobs.store.rows import BATCH, insert_rows, update_rows
-from jobs.store.transactions import Wake, wake_nodes, writing
+from jobs.store.planning import plan_jobs
+from jobs.store.plans import Plan, plan
+from jobs.store.rows import BATCH, update_rows
+from jobs.store.surroundings import Surroundings
+from jobs.store.transactions import Wake, writing
 
 _SCHEDULE_FIELDS = {"start", "end", "interval", "cron", "when"}
 
 
 def create_job(keywords: Mapping[str, Any], actor: Actor, **fields: Any) -> int:
     """`fields` are set on the row as they are: for what no user chooses, such as a broadcast's parent."""
-    with writing(Wake.RUNS) as now:
-        definition = Validator(actor, now).validate(keywords)
-        definition.values |= fields
+    now = database_now()
+    definition = Validator(actor, now).validate(keywords)
+    definition.values |= fields
+    # Upstream jobs take more statements, and a clash of names must not spoil the caller's transaction.
+    with writing() if definition.after or definition.values.get("name") else nullcontext():
         return insert_jobs([definition], actor, now)[0]
 
 
@@ -50,33 +57,38 @@ def create_jobs(many: Iterable[Mapping[str, Any]], actor: Actor) -> list[int]:
 def insert_jobs(
     definitions: Sequence[Definition], actor: Actor, now: datetime, *, skip_backlog: bool = False
 ) -> list[int]:
-    """Store validated definitions, inside `writing`. With `skip_backlog`, each begins at its next future time."""
+    """Store validated definitions. With `skip_backlog`, each begins at its next future time."""
     rows = [
         {**each.values, "by_hand": False, **({"status": JobStatus.PAUSED.value} if each.paused else {})}
         for each in definitions
     ]
     _refuse_taken_names([row["name"] for row in rows if row.get("name")])
+    new = []
+    for row, definition, first in zip(rows, definitions, _first_plans(rows, now, skip_backlog), strict=True):
+        title, store_id = row.get("title") or row["command"], row.get("store_id", SITE_STORE)
+        entry = audit.entry(actor, "create", title, store_id=store_id, new=audited(definition, DEFAULTS))
+        new.append(
+            NewJob(row | {"status": JobStatus.ENDED.value} if first.ends_job else row, first.values, entry)
+        )
     try:
-        ids = insert_rows(Job, rows)
+        ids = add_jobs(
+            new, Wake.ORDERS if any(row.get("pool") == BROADCAST_POOL for row in rows) else Wake.RUNS
+        )
     except IntegrityError:
         raise Refused("Someone else added a job of the same name at the same moment. Try again.") from None
-    plan_new(list(map(facts_from, rows, ids)), now, skip_backlog=ids if skip_backlog else ())
     if upstreams := {job_id: each.after for job_id, each in zip(ids, definitions, strict=True) if each.after}:
         set_upstreams(upstreams, now, are_new=True)
-    audit.record_all(
-        audit.entry(
-            actor,
-            "create",
-            row.get("title") or row["command"],
-            store_id=row.get("store_id", SITE_STORE),
-            job_id=job_id,
-            new=audited(each, DEFAULTS),
-        )
-        for job_id, row, each in zip(ids, rows, definitions, strict=True)
-    )
-    if any(row.get("pool") == BROADCAST_POOL for row in rows):
-        wake_nodes(Wake.ORDERS)
     return ids
+
+
+def _first_plans(rows: Sequence[Mapping[str, Any]], now: datetime, skip_backlog: bool) -> list[Plan]:
+    jobs = [facts_from(row, place) for place, row in enumerate(rows)]
+    around = Surroundings(jobs, plain=True)
+    around.run_since_start = {job.id for job in jobs if skip_backlog}
+    plans = [Plan() if job.when else plan(job, None, None, around, now) for job in jobs]
+    if problem := next((each.problem for each in plans if each.problem), None):
+        raise Refused(problem)
+    return plans
 
 
 def change_job(

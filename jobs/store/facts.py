@@ -9,6 +9,7 @@ from jobs.domain.states import DEFAULT_POOL, SITE_MEMBER, SITE_STORE, Policy
 from jobs.domain.turns import Rules, Turn
 from jobs.models import Calendar, Job, NextRun
 from jobs.reports.schedules import schedule_of as schedule_of
+from jobs.store.rows import Lock, select_rows
 
 
 class JobFacts(NamedTuple):
@@ -110,10 +111,11 @@ def rules_of(job: JobFacts, calendars: Mapping[int, Calendar] | None = None) -> 
 
 def lock_jobs(ids: Collection[int], *, skip_locked: bool = False) -> list[JobFacts]:
     """Every writer locks a job before its next run, and jobs in the order of their ids."""
-    jobs = Job.objects.select_for_update(skip_locked=skip_locked).filter(id__in=ids).order_by("id")
-    return [JobFacts(*values) for values in jobs.values_list(*JobFacts._fields)]
+    lock = Lock.SKIP if skip_locked else Lock.WAIT
+    return list(map(JobFacts._make, select_rows(Job, JobFacts._fields, "id", ids, lock=lock)))
 
 
 def lock_rows(job_ids: Collection[int], *, skip_locked: bool = False) -> dict[int, Row]:
-    rows = NextRun.objects.select_for_update(skip_locked=skip_locked).filter(job_id__in=job_ids)
-    return {job_id: Row(*values) for job_id, *values in rows.values_list("job_id", *Row._fields)}
+    lock = Lock.SKIP if skip_locked else Lock.WAIT
+    rows = select_rows(NextRun, ("job_id", *Row._fields), "job_id", job_ids, lock=lock)
+    return {job_id: Row(*values) for job_id, *values in rows}

@@ -14,6 +14,7 @@ from jobs.store.groups import unblock_next
 from jobs.store.outcomes import Outcome, note_streaks, report
 from jobs.store.planning import lock_unlocked, record_consequences
 from jobs.store.plans import Plan, plan
+from jobs.store.rows import Lock, select_rows
 from jobs.store.surroundings import Surroundings
 from jobs.store.transactions import Wake, wake_nodes, writing
 
@@ -39,18 +40,14 @@ def lock_owned(claims: Sequence[Claim], node_id: int | None) -> tuple[dict[int, 
         for job in jobs
         if (row := rows.get(job.id)) and holds(by_job[job.id], row.node_id, row.ticket, row.run_id)
     ]
-    runs = Run.objects.select_for_update(skip_locked=True).filter(
-        id__in=[row.run_id for _, row in held if row.run_id]
-    )
-    kills = dict(runs.values_list("id", "kill_requested"))
+    run_ids = [row.run_id for _, row in held if row.run_id]
+    kills = dict(select_rows(Run, ("id", "kill_requested"), "id", run_ids, lock=Lock.SKIP))
     owned = {
         job.id: Owned(job, row, kills.get(row.run_id or 0, False))
         for job, row in held
         if row.run_id in (None, *kills)
     }
-    others = NextRun.objects.filter(job_id__in=by_job.keys() - owned.keys()).values_list(
-        "job_id", "node_id", "ticket", "run_id"
-    )
+    others = select_rows(NextRun, ("job_id", "node_id", "ticket", "run_id"), "job_id", by_job.keys() - owned)
     return owned, {job_id for job_id, *owner in others if holds(by_job[job_id], *owner)}
 
 

@@ -1,6 +1,6 @@
 """Giving jobs the SCHACTIVE rows that `plans` decides on."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from jobs.models import Dependency, Health, Job, NextRun, Notification, Replan
 from jobs.store import notices
 from jobs.store.facts import JobFacts, Row, lock_jobs, lock_rows
 from jobs.store.plans import IDLE, Plan, Request, plan
-from jobs.store.rows import BATCH, batches, insert_rows, update_rows, upsert_rows
+from jobs.store.rows import BATCH, batches, insert_rows, select_rows, update_rows, upsert_rows
 from jobs.store.surroundings import Surroundings
 from jobs.store.transactions import Wake, wake_nodes, writing
 
@@ -65,23 +65,12 @@ def plan_queued() -> int:
         return sum(job_id not in busy for job_id in queued.values())
 
 
-def plan_new(jobs: Sequence[JobFacts], now: datetime, *, skip_backlog: Collection[int] = ()) -> None:
-    """Plan jobs that were validated and inserted in this transaction, without reading them back."""
-    around = Surroundings(jobs, plain=True)
-    around.run_since_start = set(skip_backlog)
-    _apply({job.id: plan(job, None, None, around, now) for job in jobs if not job.when}, {}, around, now)
-
-
 def lock_unlocked(ids: Collection[int]) -> tuple[list[JobFacts], dict[int, Row]]:
     """Lock those of the jobs that no one else has locked, with their rows."""
     jobs = lock_jobs(ids, skip_locked=True)
     rows = lock_rows([job.id for job in jobs], skip_locked=True)
     without_row = [job.id for job in jobs if job.id not in rows]
-    busy = (
-        set(NextRun.objects.filter(job_id__in=without_row).values_list("job_id", flat=True))
-        if without_row
-        else ()
-    )
+    busy = {job_id for (job_id,) in select_rows(NextRun, ("job_id",), "job_id", without_row)}
     return _tidied([job for job in jobs if job.id not in busy]), rows
 
 

@@ -1,17 +1,25 @@
-"""Bulk writes of plain dicts, keyed by field name. They are several times quicker than model instances."""
+"""Bulk reads and writes of plain rows, by field name. They are several times quicker than querysets."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from enum import Enum
 from functools import cache
+from itertools import product
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import DateTimeField, Model
 
 Values = Mapping[str, Any]
 Item = TypeVar("Item")
 BATCH = 500
+
+
+class Lock(Enum):
+    NONE = ""
+    WAIT = "FOR UPDATE"
+    SKIP = "FOR UPDATE SKIP LOCKED"
 
 
 def batches(items: Sequence[Item], size: int = BATCH) -> Iterator[Sequence[Item]]:
@@ -32,6 +40,34 @@ def sqlite_value(value: Any) -> Any:
 to_json = json.JSONEncoder(
     default=str, ensure_ascii=False, check_circular=False, separators=(",", ":")
 ).encode
+
+
+def select_rows(
+    model: type[Model], fields: tuple[str, ...], by: str, keys: Collection[int], *, lock: Lock = Lock.NONE
+) -> list[Any]:
+    """`fields` of the rows whose `by` is among the integer `keys`, in order of `by`."""
+    if not keys:
+        return []
+    head, tail, times = _select_sql(model, fields, by, lock)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{head} IN ({','.join(f'{key:d}' for key in keys)}) {tail}")
+        rows = cursor.fetchall()
+    if times and connection.vendor == "sqlite":
+        rows = [list(row) for row in rows]
+        for row, index in product(rows, times):
+            if row[index] and not row[index].tzinfo:
+                row[index] = row[index].replace(tzinfo=UTC)
+    return list(rows)
+
+
+@cache
+def _select_sql(
+    model: type[Model], fields: tuple[str, ...], by: str, lock: Lock
+) -> tuple[str, str, list[int]]:
+    key = columns(model)[by]
+    times = [index for index, name in enumerate(fields) if type(model._meta.get_field(name)) is DateTimeField]
+    tail = f"ORDER BY {key} {'' if connection.vendor == 'sqlite' else lock.value}"
+    return f"SELECT {_column_list(model, fields)} FROM {model._meta.db_table} WHERE {key}", tail, times
 
 
 def insert_rows(model: type[Model], rows: Sequence[Values], *, on_conflict: str = "") -> list[int]:

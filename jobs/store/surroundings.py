@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef
 
@@ -10,6 +11,15 @@ from jobs.domain.states import SITE_MEMBER, SITE_STORE
 from jobs.models import Calendar, Dependency, Health, Job, Member, Run, Store
 from jobs.reports.store_commands import commands_of_store
 from jobs.store.facts import JobFacts
+from jobs.store.rows import select_rows
+
+
+class Noted(NamedTuple):
+    """The parts of a job's Health that planning and finishing read."""
+
+    failures: int
+    final_failures: int
+    problem: str | None
 
 
 class Surroundings:
@@ -27,25 +37,23 @@ class Surroundings:
         return Calendar.objects.in_bulk(ids) if ids else {}
 
     @cached_property
-    def health(self) -> dict[int, Health]:
-        return Health.objects.in_bulk(self._ids) if self._ids else {}
+    def health(self) -> dict[int, Noted]:
+        return {
+            row[0]: Noted(*row[1:])
+            for row in select_rows(Health, ("job_id", *Noted._fields), "job_id", self._ids)
+        }
 
     @cached_property
     def upstreams_met(self) -> dict[int, list[bool]]:
         """For each job that runs after others, whether each of them has met its condition."""
         found = defaultdict(list)
-        if self._ids:
-            for job_id, met_by in Dependency.objects.filter(job_id__in=self._ids).values_list(
-                "job_id", "met_by"
-            ):
-                found[job_id].append(met_by is not None)
+        for job_id, met_by in select_rows(Dependency, ("job_id", "met_by"), "job_id", self._ids):
+            found[job_id].append(met_by is not None)
         return dict(found)
 
     @cached_property
     def with_dependants(self) -> set[int]:
-        if not self._ids:
-            return set()
-        return set(Dependency.objects.filter(upstream_id__in=self._ids).values_list("upstream_id", flat=True))
+        return {job_id for (job_id,) in select_rows(Dependency, ("upstream_id",), "upstream_id", self._ids)}
 
     @cached_property
     def run_since_start(self) -> set[int]:

@@ -1,8 +1,9 @@
 """The cycle on PostgreSQL. It talks to libpq directly, so that the node can work while the server does."""
 
+import json
 import select
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import psycopg
@@ -48,7 +49,7 @@ class PostgresEngine:
         self._errors = connection.wrap_database_errors
         self._cycle = Call(self._database, function_name(), 8)
         self._survey = Call(self._database, f"{function_name()}_survey", 2)
-        self._heard: set[Wake] = set()
+        self._heard: set[Wake | Head] = set()
         self._await_answer: Callable[[], object] = lambda: self._wait(select.POLLIN)
 
     def cycle(self, step: Step, taker: Taker | None) -> list[Claim]:
@@ -73,7 +74,7 @@ class PostgresEngine:
             self._await_answer = await_answer
             return self._wire.socket
 
-    def news(self, *, read: bool) -> set[Wake]:
+    def news(self, *, read: bool) -> set[Wake | Head]:
         if read:
             with self._errors:
                 self._wire.consume_input()
@@ -83,7 +84,11 @@ class PostgresEngine:
         return heard
 
     def _hear(self, payload: str) -> None:
-        self._heard.add(Wake.RUNS if payload == Wake.RUNS else Wake.ORDERS)
+        try:
+            route, priority, start = json.loads(payload)
+            self._heard.add(Head(str(route), int(priority), datetime.fromisoformat(start).astimezone(UTC)))
+        except (ValueError, TypeError):
+            self._heard.add(Wake.RUNS if payload == Wake.RUNS else Wake.ORDERS)
 
     def _call(self, call: Call, arguments: Sequence[object]) -> list[Any]:
         wire = self._wire

@@ -112,7 +112,7 @@ class Engine(Protocol):
         From now on, a call waits for the server in `await_answer`, which returns once that is readable.
         """
 
-    def news(self, *, read: bool) -> set[Wake]:
+    def news(self, *, read: bool) -> set[Wake | Head]:
         """What was heard since the last call. Only with `read` does it look for more."""
 
 

@@ -103,7 +103,7 @@ class SqliteEngine:
     def listen(self, await_answer: Callable[[], object]) -> None:
         return None
 
-    def news(self, *, read: bool) -> set[Wake]:
+    def news(self, *, read: bool) -> set[Wake | Head]:
         if not read:
             return set()
         with self._errors:  # The number moves whenever another connection commits.

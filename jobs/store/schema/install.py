@@ -7,6 +7,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE
 from jobs.models import Member, Pool, Site, Store, StoreCheck
+from jobs.store import adding
 from jobs.store.cycle.postgres_function import create_function_sql, function_name
 from jobs.store.plans import ALWAYS_CHECK
 from jobs.store.schema import every_table, hand_written
@@ -50,7 +51,14 @@ def _create_sql() -> list[str]:
     triggers = [*every_table.triggers(vendor), *hand_written.triggers(vendor)]
     statements = [statement for trigger in triggers for statement in trigger.create(vendor)]
     return (
-        statements if vendor == "sqlite" else [*statements, create_function_sql(function_name()), *_STORAGE]
+        statements
+        if vendor == "sqlite"
+        else [
+            *statements,
+            create_function_sql(function_name()),
+            adding.create_function_sql(adding.function_name()),
+            *_STORAGE,
+        ]
     )
 
 
