@@ -36,7 +36,7 @@ class Watcher(threading.Thread):
         self._period = min(4.0, config().lease_seconds / 3)
 
     def start(self) -> None:
-        self._may_judge(database_now())  # The first reading of the clock.
+        self.may_judge(database_now())  # The first reading of the clock.
         super().start()
 
     def plan(self) -> None:
@@ -57,9 +57,9 @@ class Watcher(threading.Thread):
                     if (now := time.monotonic()) >= next_watch:
                         next_watch, passes = now + self._period, passes + 1
                         watch_once(
-                            judge_nodes=self._may_judge,
+                            judge_nodes=self.may_judge,
                             judge_routes=now - self._started_at > UNSERVED_AFTER.total_seconds(),
-                            thorough=passes % _THOROUGH_EVERY == 0,
+                            thorough=passes % _THOROUGH_EVERY == 1,
                         )
             except Contended:
                 pass
@@ -73,7 +73,7 @@ class Watcher(threading.Thread):
                 logger.exception("The watcher failed, and will try again.")
                 time.sleep(1)
 
-    def _may_judge(self, database_time: datetime) -> bool:
+    def may_judge(self, database_time: datetime) -> bool:
         """Silence counts only after a whole lease in touch with a database whose clock did not leap ahead."""
         now = time.monotonic()
         before, self._clock_offset = self._clock_offset, database_time.timestamp() - now
