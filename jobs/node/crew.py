@@ -6,10 +6,11 @@ import selectors
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NoReturn
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
 
 from jobs.catalog.secrets import secret_spellings
 from jobs.domain.results import Result
@@ -18,7 +19,7 @@ from jobs.node import keeper
 from jobs.node.capture import Capture
 from jobs.node.tasks import Task
 from jobs.node.trees import kill_descendants
-from jobs.node.wire import PROGRESS, Order, frame, unframe
+from jobs.node.wire import GAVE_UP, PROGRESS, frame, unframe
 
 _READ = 65536
 _MOST_READS = 32  # Of one pipe at a time, so that one talkative job cannot hold up the node.
@@ -42,6 +43,8 @@ class Hand:
     output: int
     pid: int = 0
     task: Task | None = None
+    relay: deque[Task] = field(default_factory=deque)  # Tasks that it may go on to by itself,
+    until: float = 0.0  # before this time on the monotonic clock.
     cpu: float = 0.0  # Used before its present task.
     inbox: bytes = b""
     idle_since: float = 0.0
@@ -50,6 +53,7 @@ class Hand:
 class Crew:
     def __init__(self, keeper_socket: socket.socket) -> None:
         self.busy: dict[Task, Hand] = {}
+        self.waiting: deque[Task] = deque()  # For the feeder to hand out.
         self.finished: list[Task] = []
         self._keeper = keeper_socket
         self._reports = b""
@@ -68,17 +72,35 @@ class Crew:
         with suppress(KeyError):
             self._selector.unregister(descriptor)
 
-    def begin(self, task: Task, order: Order) -> None:
+    def begin(self, tasks: Sequence[Task], seconds: float = 0) -> Hand:
+        """Have one worker start the first task, and go on to the others for `seconds` at most."""
         hand = self._idle.pop() if self._idle else self._hire()
-        hand.task, self.busy[task] = task, hand
+        now = time.monotonic()
         try:
-            os.write(hand.channel, frame(tuple(order)))
-        except OSError:  # It died while idle, so the task has not begun.
-            hand.task = None
-            self.begin(task, order)
+            os.write(hand.channel, frame((now + seconds, [tuple(task.order) for task in tasks])))
+        except OSError:  # It died while idle, so nothing has begun.
+            return self.begin(tasks, seconds)
+        hand.until = now + seconds
+        hand.relay.extend(tasks[1:])
+        self._assign(hand, tasks[0], now)
+        return hand
+
+    def end_relay(self, hand: Hand) -> None:
+        """Take back the tasks that the worker has not reached.
+
+        It looks at the clock after sending each result. So once its time is up and its messages have been
+        read, it can start none but its present task.
+        """
+        if hand.relay:
+            time.sleep(max(hand.until - time.monotonic(), 0))
+            while hand.relay and self._read_messages(hand):
+                pass
+            self._take_back(hand)
 
     def stop(self, task: Task, why: Result, *, at_once: bool = False) -> None:
         """End the task's whole process tree. It finishes when the last process is gone."""
+        if task in self.busy:
+            self.end_relay(self.busy[task])  # Or the signal could hit the next job.
         if (hand := self.busy.get(task)) and task.result is None and (at_once or not task.stopped):
             task.stopped = task.stopped or why
             self._ask(keeper.KILL if at_once else keeper.TERMINATE, hand.token)
@@ -93,25 +115,24 @@ class Crew:
 
     def poll(self, timeout: float) -> None:
         """Wait for news, and add tasks that are over to `finished`."""
-        results, others = [], []
+        others = []
         for key, _ in self._selector.select(timeout):
             hand = key.data
             if type(hand) is not Hand:
                 others.append(hand)
-            elif key.fd == hand.output:
-                self._read_output(hand)  # Before any result, as it was printed before.
-            else:
-                results.append(hand)
-        for hand in results:
-            self._read_messages(hand)
+            elif key.fd == hand.channel:
+                self._read_messages(hand)
+            elif not hand.relay:  # During a relay, only the results tell whose output it is.
+                self._read_output(hand)
         for on_readable in others:
             on_readable()
 
     def _hire(self) -> Hand:
         ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 256 * 1024)  # Any relay fits in one write.
         output, their_output = os.pipe()
         hand = Hand(next(self._tokens), ours.detach(), output, idle_since=time.monotonic())
-        self._ask(keeper.SPAWN, hand.token, theirs.fileno(), their_output)
+        self._ask(keeper.SPAWN, hand.token, theirs.fileno(), their_output, output)
         theirs.close()
         os.close(their_output)
         for descriptor in (hand.channel, hand.output):
@@ -155,20 +176,49 @@ class Crew:
             self._ask(keeper.KILL, hand.token)
             return False
         for message in messages:
-            if (task := hand.task) is None:
-                continue
-            if message[0] == PROGRESS:
-                task.progress = message[1:]
-                continue
-            _, result, task.ended, task.seconds, hand.cpu, is_fit = message
-            task.result = Result._make(result)
-            if is_fit and not task.stopped:  # Else it is over only when the worker's whole tree is.
-                if task.progress:  # Its messages may have been read in a later call than its output.
-                    self._read_output(hand)
-                hand.idle_since = task.ended
-                self._idle.append(hand)
-                self._finish(hand, task)
+            if message[0] == GAVE_UP:
+                self._gave_up(hand)
+            elif hand.task and message[0] == PROGRESS:
+                hand.task.progress = message[1:]
+            elif hand.task:
+                self._got_result(hand, hand.task, *message[1:])
         return bool(data)
+
+    def _got_result(self, hand: Hand, task: Task, result: Any, figures: Any, state: Any) -> None:
+        task.result, (task.ended, task.seconds, hand.cpu) = Result._make(result), figures
+        is_fit, has_printed, has_more = state
+        if has_printed:
+            self._read_output(hand)
+        if has_printed or not is_fit:
+            self._take_back(hand)
+        if is_fit and not task.stopped:  # Else it is over only when the worker's whole tree is.
+            self._finish(hand, task)
+            if hand.relay:
+                self._assign(hand, hand.relay.popleft(), task.ended)
+            elif not has_more:
+                self._rest(hand, task.ended)
+
+    def _gave_up(self, hand: Hand) -> None:
+        """The worker has left the rest of its relay, the task that we thought it was on included."""
+        self._take_back(hand)
+        if task := hand.task:
+            if task.stopped:
+                return
+            self.waiting.appendleft(task)
+            hand.task = None
+            del self.busy[task]
+        self._rest(hand, time.monotonic())
+
+    def _assign(self, hand: Hand, task: Task, now: float) -> None:
+        hand.task, self.busy[task], task.began = task, hand, max(now, task.order.not_before)
+
+    def _take_back(self, hand: Hand) -> None:
+        while hand.relay:
+            self.waiting.appendleft(hand.relay.pop())
+
+    def _rest(self, hand: Hand, now: float) -> None:
+        hand.idle_since = now
+        self._idle.append(hand)
 
     def _hear_keeper(self) -> None:
         try:
@@ -186,9 +236,10 @@ class Crew:
         self._reports = self._reports[whole:]
 
     def _bury(self, hand: Hand, exit_code: int, cpu: float, peak: int, lapsed: bool) -> None:
-        self._read_output(hand)
         while self._read_messages(hand):
             pass
+        self._take_back(hand)
+        self._read_output(hand)
         for descriptor in (hand.channel, hand.output):
             self.unwatch(descriptor)
             os.close(descriptor)

@@ -1,60 +1,76 @@
 """Handing tasks to the crew.
 
-Waking a cold process costs more than a very quick command takes. So unless a command has proved slow, its
-runs go one after another to the same warm worker. As soon as they dawdle, the rest get a worker each.
+Waking a process costs more than a very quick command takes. So unless a command has proved slow, its runs go
+to one warm worker in a relay. What that worker does not reach in time comes back, and gets a worker each.
 """
 
 import time
-from collections import Counter, deque
+from collections import Counter
 
-from jobs.node.crew import Crew
+from jobs.node.crew import Crew, Hand
 from jobs.node.tasks import Task
-from jobs.node.wire import Order
 
 _QUICK_SECONDS = 0.0003
-_PATIENCE_SECONDS = 0.001
+_RELAY_SECONDS = 0.0015
+_LONGEST_RELAY = 16
 _CHANCES = 2  # Any process may be held up once.
 
 
 class Feeder:
     def __init__(self, crew: Crew) -> None:
-        self.waiting: deque[tuple[Task, Order]] = deque()
         self._crew = crew
         self._slow_in_a_row: Counter[str] = Counter()
-        self._leader: Task | None = None  # The run that the waiting ones are behind.
-        self._dawdlers = 0
+        self._printing: set[str] = set()  # Output ends a relay, so these commands go one at a time.
+        self._runner: Hand | None = None
+        self._last: Task | None = None  # Of its relay.
+        self._overdue_relays = 0
 
-    def begin(self, task: Task, order: Order) -> None:
-        if order.not_before or self._slow_in_a_row[order.name] >= _CHANCES:
-            self._crew.begin(task, order)
-        elif self.waiting or (self._leader and self._is_worth_waiting_for(self._leader)):
-            self.waiting.append((task, order))
+    @property
+    def is_feeding(self) -> bool:
+        return bool(self._crew.waiting or (self._runner and self._runner.relay))
+
+    def add(self, task: Task) -> None:
+        if task.order.not_before or self._slow_in_a_row[task.order.name] >= _CHANCES:
+            self._crew.begin([task])
         else:
-            self._lead(task, order)
+            self._crew.waiting.append(task)
 
-    def note(self, name: str, seconds: float) -> None:
+    def note(self, task: Task) -> None:
         """Learn from a run or check that has ended."""
-        self._slow_in_a_row[name] = 0 if seconds < _QUICK_SECONDS else self._slow_in_a_row[name] + 1
+        name = task.order.name
+        self._slow_in_a_row[name] = 0 if task.seconds < _QUICK_SECONDS else self._slow_in_a_row[name] + 1
+        (self._printing.add if task.capture else self._printing.discard)(name)
 
     def poll(self, timeout: float) -> None:
         """Like `Crew.poll`, and keeps the waiting tasks moving."""
-        self._crew.poll(min(timeout, _PATIENCE_SECONDS) if self.waiting else timeout)
-        if self.waiting and self._leader and not self._is_worth_waiting_for(self._leader):
-            was_quick = self._leader.result and self._leader.seconds < _QUICK_SECONDS
-            self._dawdlers = 0 if was_quick else self._dawdlers + 1
-            if self._dawdlers < _CHANCES:
-                self._lead(*self.waiting.popleft())
-            else:
-                self.release_all()
+        self._feed()
+        if self._runner and self.is_feeding:
+            timeout = min(timeout, self._runner.until - time.monotonic())
+        self._crew.poll(timeout)
+        self._feed()
 
     def release_all(self) -> None:
-        self._dawdlers = 0
-        while self.waiting:
-            self._lead(*self.waiting.popleft())
+        """Give every task that has not begun a worker of its own."""
+        if self._runner:
+            self._crew.end_relay(self._runner)
+        self._runner, self._overdue_relays = None, 0
+        while self._crew.waiting:
+            self._crew.begin([self._crew.waiting.popleft()])
 
-    def _is_worth_waiting_for(self, leader: Task) -> bool:
-        return leader.result is None and time.monotonic() < leader.began + _PATIENCE_SECONDS
-
-    def _lead(self, task: Task, order: Order) -> None:
-        self._leader, task.began = task, time.monotonic()
-        self._crew.begin(task, order)
+    def _feed(self) -> None:
+        waiting = self._crew.waiting
+        if runner := self._runner:
+            if self._last and self._last.result:
+                self._overdue_relays = 0
+            elif time.monotonic() >= runner.until:
+                self._crew.end_relay(runner)
+                self._overdue_relays += bool(waiting)
+            elif runner.task:
+                return
+            self._runner = None
+        if self._overdue_relays >= _CHANCES:
+            self.release_all()
+        elif waiting:
+            count = 1 if waiting[0].order.name in self._printing else min(len(waiting), _LONGEST_RELAY)
+            self._last = waiting[count - 1]
+            self._runner = self._crew.begin([waiting.popleft() for _ in range(count)], _RELAY_SECONDS)

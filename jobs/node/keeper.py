@@ -95,7 +95,7 @@ class Keeper:
     def _obey(self) -> None:
         assert self._node
         try:
-            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 2)
+            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 3)
         except OSError:
             data = b""
         if not data:
@@ -121,14 +121,15 @@ class Keeper:
         for descriptor in descriptors:
             os.close(descriptor)
 
-    def _become_worker(self, channel: int, output: int) -> None:
+    def _become_worker(self, channel: int, output: int, unread_output: int) -> None:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for ours in (self._node, self._woken, self._waker):
             if ours:
                 ours.close()
         os.set_inheritable(channel, False)
-        Worker(channel, output, self._lease).serve()
+        os.set_inheritable(unread_output, False)
+        Worker(channel, output, unread_output, self._lease).serve()
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):

@@ -103,9 +103,11 @@ class Loop:
         feeder.poll(0 if crew.finished else max(due - time.monotonic(), 0))
         # One commit for all is cheaper than several, so wait a moment for runs that have only just begun.
         # With many slots, though, store one half while the workers get on with the other.
-        while crew.busy and len(crew.finished) < max(len(feeder.waiting), _WORTH_A_CYCLE):
+        ended = 0
+        while crew.busy and (ended := ended + len(crew.finished)) < max(len(crew.waiting), _WORTH_A_CYCLE):
+            self._slots.collect()
             age = time.monotonic() - next(reversed(crew.busy)).began
-            if not (feeder.waiting or (crew.finished and 0 <= age < _LINGER)):
+            if not (feeder.is_feeding or (ended and 0 <= age < _LINGER)):
                 break
             feeder.poll(_LINGER)
 

@@ -43,7 +43,7 @@ class Slots:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._crew.busy or self._crew.finished or self.feeder.waiting or self.has_news)
+        return not (self._crew.busy or self._crew.finished or self._crew.waiting or self.has_news)
 
     @property
     def has_news(self) -> bool:
@@ -95,7 +95,7 @@ class Slots:
         """Deal with the tasks that the crew has finished."""
         finished, self._crew.finished = self._crew.finished, []
         for task in finished:
-            self.feeder.note(task.calls, task.seconds)
+            self.feeder.note(task)
             if task.run_id is not None:
                 self._end(task)
             elif task.result and task.result.reason == Reason.LOST:
@@ -114,7 +114,7 @@ class Slots:
     def enforce_deadlines(self, now: float) -> None:
         self.next_deadline = math.inf
         self.feeder.release_all()
-        for task in self._crew.busy:
+        for task in list(self._crew.busy):
             if task.deadline and task.deadline <= now:
                 limit = duration_in_words(round(task.deadline - task.began))
                 self._crew.stop(
@@ -164,7 +164,6 @@ class Slots:
 
     def _begin(self, task: Task, name: str, timeout: int | None) -> None:
         job, row = task.job, task.row
-        task.calls = name
         not_before = self._clock.monotonic(row.start) if row and row.start == row.started else 0.0
         task.began, task.deadline = max(time.monotonic(), not_before), None
         if timeout and timeout > 0:
@@ -172,11 +171,11 @@ class Slots:
             self.next_deadline = min(self.next_deadline, task.deadline)
         due, attempt = (row.due, row.attempt) if row else (job.start, 1)
         store_name = self.store_names.get(job.store_id, "")
-        order = Order(
+        task.order = Order(
             task.run_id is None, name, job.query, job.id, task.run_id or 0, due.timestamp(), attempt,
             job.store_id, store_name, job.member_id, not_before,
         )  # fmt: skip
-        self.feeder.begin(task, order)
+        self.feeder.add(task)
 
     def _pass(self, task: Task, *, passed: bool = True, declined: bool = False) -> None:
         assert task.row

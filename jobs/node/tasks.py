@@ -2,8 +2,11 @@ from dataclasses import dataclass, field
 
 from jobs.domain.results import Result
 from jobs.node.capture import Capture
+from jobs.node.wire import Order
 from jobs.store.facts import JobFacts, Row
 from jobs.store.output import Piece
+
+_NO_ORDER = Order(False, "", None, 0, 0, 0.0, 0, 0, "", 0, 0.0)
 
 
 @dataclass(slots=True, eq=False)
@@ -18,7 +21,7 @@ class Task:
     began: float = 0.0  # These three are on the monotonic clock.
     deadline: float | None = None
     ended: float = 0.0
-    calls: str = ""  # Its check at first, if it has one; then its command.
+    order: Order = _NO_ORDER  # Its check at first, if it has one; then its command.
     seconds: float = 0.0
     stopped: Result | None = None  # Why we ended it; this overrides whatever the job then returns.
     result: Result | None = None

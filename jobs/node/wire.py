@@ -4,7 +4,7 @@ import marshal
 from typing import Any, NamedTuple
 
 _HEADER = 4
-RESULT, PROGRESS = 0, 1
+RESULT, PROGRESS, GAVE_UP = range(3)
 
 
 class Order(NamedTuple):

@@ -25,7 +25,7 @@ from jobs.domain.states import Reason
 from jobs.node import system
 from jobs.node.hygiene import Hygiene
 from jobs.node.lease import Lease
-from jobs.node.wire import PROGRESS, RESULT, Order, frame, unframe
+from jobs.node.wire import GAVE_UP, PROGRESS, RESULT, Order, frame, unframe
 
 _KEEP_CONNECTION_SECONDS = 5
 _OWN_FILES = (__file__, str(Path(catalog.__file__).parent))
@@ -37,9 +37,11 @@ class Terminated(SystemExit):
 
 
 class Worker:
-    def __init__(self, channel: int, output: int, lease: Lease) -> None:
+    def __init__(self, channel: int, output: int, unread_output: int, lease: Lease) -> None:
         self._channel, self._lease = channel, lease
         self._pid = os.getpid()
+        self._unread_output = select.poll()
+        self._unread_output.register(unread_output, select.POLLIN)
         self._secrets = secret_spellings()
         self._commands, self._checks = catalog.commands(), catalog.checks()
         os.setpgid(0, 0)
@@ -54,30 +56,40 @@ class Worker:
         self._context = copy_context()
 
     def serve(self) -> None:
-        is_fit = True
-        while is_fit and (order := self._next_order()):
-            if (early := order.not_before - time.monotonic()) > 0:
-                time.sleep(early)
-            began = time.monotonic()
-            # A context of its own, so that what the job activates, such as a time zone, ends with it.
-            reason, value, text, error = self._context.copy().run(self._call, order)
-            if os.getpid() != self._pid:
-                return  # The job forked, and its child came back here.
-            ended = time.monotonic()
-            cpu, memory, is_fit = self._hygiene.after_run()
-            is_fit &= not self._is_terminated
-            text, error = (
-                text and self._clean(text, LONGEST_RETURN_TEXT),
-                error and self._clean(error, LONGEST_ERROR),
-            )
-            result = (reason, value, text, error, round(cpu, 6), memory)
-            self._send((RESULT, result, ended, ended - began, self._hygiene.cpu, is_fit))
+        while relay := self._next_relay():
+            until, orders = relay
+            while orders:
+                is_fit, has_printed = self._run(Order._make(orders.pop(0)), has_more=bool(orders))
+                if not is_fit:
+                    return
+                # Output must be read before more is printed, and past `until` the node takes the rest back.
+                if orders and (has_printed or time.monotonic() >= until):
+                    self._send((GAVE_UP,))
+                    break
+
+    def _run(self, order: Order, *, has_more: bool) -> tuple[bool, bool]:
+        """Call and report. Says whether the worker is fit for more, and whether there is unread output."""
+        if (early := order.not_before - time.monotonic()) > 0:
+            time.sleep(early)
+        began = time.monotonic()
+        # A context of its own, so that what the job activates, such as a time zone, ends with it.
+        reason, value, text, error = self._context.copy().run(self._call, order)
+        if os.getpid() != self._pid:
+            return False, False  # The job forked, and its child came back here.
+        ended = time.monotonic()
+        cpu, memory, is_fit = self._hygiene.after_run()
+        state = is_fit and not self._is_terminated, bool(self._unread_output.poll(0))
+        text = text and self._clean(text, LONGEST_RETURN_TEXT)
+        error = error and self._clean(error, LONGEST_ERROR)
+        result = reason, value, text, error, round(cpu, 6), memory
+        self._send((RESULT, result, (ended, ended - began, self._hygiene.cpu), (*state, has_more)))
+        return state
 
     def _terminate(self, *_: Any) -> NoReturn:
         self._is_terminated = True
         raise Terminated(128 + signal.SIGTERM)
 
-    def _next_order(self) -> Order | None:
+    def _next_relay(self) -> Any:
         if (
             self._hygiene.has_connection
             and not select.select([self._channel], [], [], _KEEP_CONNECTION_SECONDS)[0]
@@ -87,7 +99,7 @@ class Worker:
         while received := os.read(self._channel, 16384):
             messages, data = unframe(data + received)
             if messages:
-                return Order._make(messages[0])
+                return messages[0]
         return None
 
     def _call(self, order: Order) -> Verdict:
