@@ -1,6 +1,7 @@
 """A run's output on its way to the database: masked, readable and bounded."""
 
 import codecs
+import re
 from collections.abc import Sequence
 
 from jobs.catalog.secrets import MASK
@@ -11,7 +12,7 @@ _PIECE = 16 * 1024
 
 class Capture:
     def __init__(self, secrets: Sequence[bytes]) -> None:
-        self._secrets = secrets
+        self._secrets = secrets  # Longest first.
         self._undecided = b""  # May turn out to be the start of a secret.
         self._length = 0
         self._taken = 0
@@ -21,14 +22,14 @@ class Capture:
 
     def feed(self, data: bytes) -> None:
         if self._secrets:
-            data = self._masked(self._undecided + data)
+            data = self._undecided + data
+            data = self._masked(data, min(_unfinished(secret, data) for secret in self._secrets))
         self._keep(data)
 
     def take(self, *, final: bool = False) -> list[Piece]:
         """What has come since the last call."""
-        if final:
-            self._keep(self._replaced(self._undecided))
-            self._undecided = b""
+        if final and self._undecided:
+            self._keep(self._masked(self._undecided, len(self._undecided)))
         del self._end[:-KEPT_AT_EACH_END]
         pieces = self._pieces(self._taken, self._start) + self._pieces(
             self._length - len(self._end), self._end
@@ -58,26 +59,22 @@ class Capture:
         data.clear()
         return pieces
 
-    def _masked(self, data: bytes) -> bytes:
-        # Hold back from where a secret may be arriving, and any whole secret that reaches into that part.
-        held = next(
-            (
-                start
-                for start in range(max(len(data) - len(self._secrets[0]) + 1, 0), len(data))
-                if any(
-                    len(data) - start < len(secret) and secret.startswith(data[start:])
-                    for secret in self._secrets
-                )
-            ),
-            len(data),
-        )
-        for secret in self._secrets:
-            if (found := data.find(secret, max(held - len(secret) + 1, 0))) in range(held):
-                held = found
-        self._undecided = data[held:]
-        return self._replaced(data[:held])
+    def _masked(self, data: bytes, decided: int) -> bytes:
+        """Mask the secrets that begin before `decided`, and hold back what follows both."""
+        parts, done = [], 0
+        if present := [secret for secret in self._secrets if secret in data]:
+            for match in re.finditer(b"|".join(map(re.escape, present)), data):
+                if match.start() >= decided:
+                    break
+                parts += [data[done : match.start()], MASK.encode()]
+                done = match.end()
+        self._undecided = data[max(done, decided) :]
+        return b"".join([*parts, data[done:decided]])
 
-    def _replaced(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, MASK.encode())
-        return data
+
+def _unfinished(secret: bytes, data: bytes) -> int:
+    """Where the start of the secret runs into the end of the data; else the data's length."""
+    start = data.find(secret[0], max(len(data) - len(secret) + 1, 0))
+    while start >= 0 and not secret.startswith(data[start:]):
+        start = data.find(secret[0], start + 1)
+    return start if start >= 0 else len(data)
