@@ -36,8 +36,8 @@ def run_node(identity: Identity) -> None:
     catalog.commands()
     if connection.vendor == "postgresql":
         connection.settings_dict["OPTIONS"].setdefault("connect_timeout", 5)
-    require_current_schema()
     require_unicode()
+    require_current_schema()
     require_own_database()
     _prepare_logging()
     system.allow_many_files()

@@ -65,6 +65,7 @@ def require_reachable() -> None:
 
 def require_unicode() -> None:
     """One job that printed a character which the database cannot store would hold up every other result."""
+    require_reachable()
     if connection.vendor == "postgresql":
         encoding = connection.connection.info.parameter_status("server_encoding")
         if encoding != "UTF8":
