@@ -35,7 +35,7 @@ def page_of(
 ) -> Page:
     """A page of model rows by one field or annotation, then by key. Rows where it is NULL come last."""
     try:
-        backward, position = _decode(cursor) if cursor else (False, None)
+        backward, position = decode_cursor(cursor) if cursor else (False, None)
         found = _rows_beyond(rows, order, position, backward, size + 1)
     except (ValueError, TypeError, OverflowError, ValidationError):
         if not cursor:
@@ -93,7 +93,7 @@ def _encode(backward: bool, row: Any) -> str:
     return urlsafe_b64encode(json.dumps([backward, row.sort_key, row.pk], default=str).encode()).decode()
 
 
-def _decode(cursor: str) -> tuple[bool, Position]:
+def decode_cursor(cursor: str) -> tuple[bool, Position]:
     backward, key, pk = json.loads(urlsafe_b64decode(cursor[:4000]))
     if "\0" in str(key):
         raise ValueError(key)

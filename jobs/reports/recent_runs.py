@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from jobs.models import Run, Store
-from jobs.reports.paging import _decode
+from jobs.reports.paging import decode_cursor
 
 
 def runs_of_stores(runs: QuerySet[Run], stores: QuerySet[Store], cursor: str | None, size: int) -> Any:
@@ -19,7 +19,7 @@ def runs_of_stores(runs: QuerySet[Run], stores: QuerySet[Store], cursor: str | N
     runs = runs.filter(store_id__in=list(stores.values_list("id", flat=True)))
     if cursor:
         try:
-            _, (started, _) = _decode(cursor)
+            _, (started, _) = decode_cursor(cursor)
             own = own.filter(started__lt=started)
         except (ValueError, TypeError, OverflowError, ValidationError):
             return runs  # Past the runs that have a start, or a cursor that paging will refuse.
