@@ -14,6 +14,7 @@ from jobs.rest import (
     calendars,
     catalog,
     cluster,
+    imports,
     jobs,
     members,
     orders,
@@ -78,6 +79,7 @@ for _resource in (
     stores,
     members,
     records,
+    imports,
 ):
     api.add_router("", refusing_unknown_queries(_resource.router))
 api.add_router("", wcs.router)

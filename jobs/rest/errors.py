@@ -24,7 +24,7 @@ STATUSES = {
     409: "It cannot be done as things stand, or someone else changed it first",
     411: "The body has no Content-Length",
     413: "The body is too large",
-    422: "Values are wrong: see `errors`",
+    422: "Values are wrong, and errors has a message for each",
     503: "The database does not answer",
 }
 _UNREADABLE = (BadRequest, MultiPartParserError, SuspiciousOperation)

@@ -4,15 +4,16 @@ from typing import Any
 from ninja import Query, Router
 from pydantic import Field
 
+from jobs.domain.schedules import TICK
 from jobs.models import Job
 from jobs.reports.clock import database_now
 from jobs.reports.schedules import schedule_of
 from jobs.rest.access import Request, find, in_scope
 from jobs.rest.definitions import Keywords, NewJob
-from jobs.rest.job_states import JobDetail, JobFilter, JobState, detail_of, matching, states_of
+from jobs.rest.job_states import JobDetail, JobFilter, JobState, detail_of, filtered, next_times, states_of
 from jobs.rest.shapes import DONE, NO_END, Given, Id, Page, Shown, Until, Version, page_of
 from jobs.store import control, defining
-from jobs.store.definitions import Validator, facts_from
+from jobs.store.definitions import Validator
 
 router = Router(tags=["Jobs"])
 MOST_AT_ONCE = 10_000
@@ -33,6 +34,7 @@ class Created(Shown):
 class Preview(Shown):
     schedule: str
     next_times: list[datetime]
+    passed: int = Field(description="Due times before now. `policy` decides how many of them run.")
     warnings: list[str]
 
 
@@ -40,7 +42,7 @@ class Preview(Shown):
 def list_jobs(request: Request, wanted: Query[JobFilter]) -> Any:
     """The newest first. Deleted ones are left out unless `status` asks for them."""
     return page_of(
-        matching(in_scope(Job.objects.all(), request.auth, wanted.store_id), wanted), wanted, show=states_of
+        filtered(in_scope(Job.objects.all(), request.auth, wanted.store_id), wanted), wanted, show=states_of
     )
 
 
@@ -61,8 +63,14 @@ def preview_job(request: Request, given: NewJob) -> Any:
     """Validate a job and say when it would run, without creating it."""
     now = database_now()
     definition = Validator(request.auth, now).validate(given.sent())
-    schedule = schedule_of(facts_from(definition.values))
-    return {"schedule": schedule.in_words(), "next_times": [], "warnings": definition.warnings}
+    job = Job(**definition.values)
+    schedule = schedule_of(job)
+    return {
+        "schedule": "After other jobs" if job.when else schedule.in_words(),
+        "next_times": [] if job.when else next_times(schedule, now),
+        "passed": 0 if job.when else schedule.count_between(job.start - TICK, now - TICK),
+        "warnings": definition.warnings,
+    }
 
 
 @router.get("/jobs/{job_id}", response=JobDetail)

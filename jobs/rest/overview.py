@@ -1,19 +1,22 @@
 """What is wrong, what is running, and what comes next."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ninja import Router
 from pydantic import Field
 
+from jobs.domain.states import SITE_STORE
 from jobs.reports import activity, troubles
 from jobs.reports.clock import database_now
 from jobs.reports.cluster import Cluster
+from jobs.reports.monitor import MOST_STEPS, monitor_window
 from jobs.reports.upcoming import agenda
-from jobs.rest.access import Request, scope_of
+from jobs.rest.access import Request, find_store, scope_of
 from jobs.rest.shapes import Id, Shown
 
 router = Router(tags=["Overview"])
+Steps = Annotated[int, Field(ge=0, le=MOST_STEPS, description="How many times nine more.")]
 Scope = Annotated[Id | None, Field(description="By default every store, which needs a role on the site.")]
 
 
@@ -60,6 +63,39 @@ class Visit(Shown):
 class Agenda(Shown):
     items: list[Visit] = Field(description="Each job's first run in that time.")
     is_partial: bool
+
+
+class MonitorEntry(Shown):
+    status: Literal["SCHEDULED", "QUEUED", "WAITING", "RUNNING", "COMPLETED", "SUSPECT"]
+    job_id: int
+    run_id: int | None
+    procname: str
+    title: str
+    platform: str
+    result: str
+    date: datetime | None
+    cpu: float | None
+    seconds: float | None = Field(description="The Monitor's TIME.")
+    obstacle: str | None
+
+
+class Monitor(Shown):
+    entries: list[MonitorEntry]
+    has_earlier: bool
+    has_later: bool
+
+
+@router.get("/monitor", response=Monitor)
+def get_monitor(request: Request, store_id: Id = SITE_STORE, backward: Steps = 0, forward: Steps = 0) -> Any:
+    """The site's or a store's last ended runs, all that are running, and the next ones."""
+    window = monitor_window(find_store(request.auth, store_id).id, Cluster(database_now()), backward, forward)
+    entries = [
+        vars(entry)
+        | {"job_id": entry.job.id, "run_id": entry.run and entry.run.id, "title": str(entry.job)}
+        | {"procname": entry.procname, "cpu": entry.cpu}
+        for entry in window.entries
+    ]
+    return vars(window) | {"entries": entries}
 
 
 @router.get("/overview", response=Overview)

@@ -1,9 +1,12 @@
 """`/api/docs`: the OpenAPI description as a page, which needs no script and so suits any security policy."""
 
+import re
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.html import escape
+from django.utils.safestring import mark_safe
 from ninja import NinjaAPI
 from ninja.openapi.docs import DocsBase
 
@@ -27,9 +30,15 @@ class Reference(DocsBase):
         for path, operations in schema["paths"].items():
             for method, operation in operations.items():
                 shown = {**operation, "method": method.upper(), "path": path, **reader.parts_of(operation)}
+                shown["description"] = _described(operation)
                 groups.setdefault(operation["tags"][0], []).append(shown)
         context = {"title": "HTTP API", "groups": groups.items(), "refusals": STATUSES.items()}
         return render(request, "rest/reference.html", context)
+
+
+def _described(schema: Schema) -> str:
+    """Code is the only Markdown that descriptions use."""
+    return mark_safe(re.sub("`(.+?)`", r"<code>\1</code>", escape(schema.get("description", ""))))
 
 
 class _Reader:
@@ -76,7 +85,7 @@ class _Reader:
             for choice in map(self._resolved, self._choices(schema))
             for kind in choice.get("enum") or [choice.get("format") or choice.get("type", "any")]
         ]
-        return Value(name, " | ".join(map(str, kinds)), required, schema.get("description", ""))
+        return Value(name, " | ".join(map(str, kinds)), required, _described(schema))
 
     def _choices(self, schema: Schema) -> list[Schema]:
         return schema.get("anyOf") or schema.get("allOf") or [schema]

@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from django.db.models import OuterRef, Subquery
-from django.db.models.functions import Left
 from ninja import Query, Router
 from pydantic import Field
 
@@ -11,6 +10,7 @@ from jobs.models import BroadcastRun, Job, Run, RunError
 from jobs.reports.access import visible_stores
 from jobs.reports.output import read_output
 from jobs.reports.recent_runs import runs_of_stores
+from jobs.reports.run_list import causes_of
 from jobs.rest.access import Request, find, find_store, in_scope
 from jobs.rest.shapes import DONE, Id, Moment, Page, Paging, Shown, Trimmed, page_of
 from jobs.store import control
@@ -19,7 +19,6 @@ router = Router(tags=["Runs"])
 Position = Annotated[
     Id, Field(ge=0, description="The `position` of the answer before, to get only what is new.")
 ]
-_ERROR_IN_A_LIST = 300
 
 
 class Outcome(Shown):
@@ -44,7 +43,7 @@ class RunState(Outcome):
     manual: bool
     retry_of: int | None
     queue: Trimmed = Field(description="host:clone id:pool")
-    error: str | None = Field(validation_alias="error_text", description="In a list, only its beginning.")
+    error: str | None = Field(validation_alias="error_text", description="In a list, only its first line.")
 
 
 class Output(Shown):
@@ -107,8 +106,7 @@ def output_of(run: Run | BroadcastRun, after: int) -> dict[str, Any]:
 
 
 def _with_errors(runs: list[Any]) -> list[Any]:
-    errors = RunError.objects.filter(run_id__in=[run.id for run in runs if run.reason])
-    beginnings = dict(errors.values_list("run_id", Left("text", _ERROR_IN_A_LIST)))
+    causes = causes_of(runs)
     for run in runs:
-        run.error_text = beginnings.get(run.id)
+        run.error_text = causes.get(run.id)
     return runs

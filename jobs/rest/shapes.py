@@ -58,7 +58,7 @@ class Scheduled(Shown):
 
 
 class Paging(BaseModel):
-    limit: int = Field(paging.PAGE_SIZE, ge=1, le=500)
+    limit: int = Field(paging.PAGE_SIZE, ge=1, le=200, description="Up to 200. By default, 50.")
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
 

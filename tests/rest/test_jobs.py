@@ -46,9 +46,18 @@ def test_a_job_says_how_things_stand(world, call):
     job = call.ok("POST /jobs", {"command": "Work", "cron": "@daily", "start": "2031-01-01", "host": "beta"})
     assert (job["status"], job["member"]) == ("active", world.member("site_admin").id)
     assert job["next_run"]["start"] == job["next_times"][0] == "2031-01-01T00:00:00Z"
-    assert "No live node has the host name beta" in job["obstacle"]
+    assert "No live node has the host name beta" in job["why"]
     entry = AuditEntry.objects.get(job_id=job["id"])
     assert (entry.actor, entry.via) == ("site_admin", "api")
+
+
+def test_a_failure_shows_on_the_job_the_monitor_and_the_overview(world, call):
+    shop = world.shop
+    last = call.ok(f"GET /jobs/{shop.job}")["last_run"]
+    assert (last["id"], last["outcome"], last["error"]) == (shop.run, "failed", "outdoor broke")
+    entries = call.ok(f"GET /monitor?store_id={shop.id}")["entries"]
+    assert [entry["status"] for entry in entries] == ["SUSPECT", "SCHEDULED", "SCHEDULED"]
+    assert call.ok(f"GET /overview?store_id={shop.id}")["failing"]["listed"][0]["why"] == "outdoor broke"
 
 
 def test_a_preview_creates_nothing(call):
@@ -104,7 +113,11 @@ def test_odd_rows_written_by_hand_are_listed(call):
             "VALUES ('Gone', 404, 404, 'never', 7, 'X'), (' ', 0, -1000, NULL, 0, 'A')"
         )
     blank, odd = call.ok("GET /jobs?limit=2")["items"]
-    assert (odd["store"], odd["schedule"], odd["status"]) == (404, None, "not_configured")
+    assert (odd["store"], odd["schedule"], odd["status"]) == (
+        404,
+        "A schedule that cannot work",
+        "not_configured",
+    )
     assert call.ok(f"GET /jobs/{blank['id']}")["command"].strip() == ""
 
 
@@ -147,7 +160,7 @@ def test_paging_gives_each_run_of_every_store_once_in_order(world, call):
 
 def test_a_list_takes_as_many_queries_for_many_jobs_as_for_few(call, django_assert_max_num_queries):
     api.schedule_many({"command": "Work", "cron": "@daily", "calendar": "Christmas"} for _ in range(40))
-    with django_assert_max_num_queries(16):
+    with django_assert_max_num_queries(20):
         assert len(call.ok("GET /jobs")["items"]) > 40
 
 
@@ -161,3 +174,13 @@ def test_output_is_followed_by_position(world, call):
         "two\n",
     )
     assert call.ok(f"GET {path}")["error"] == "outdoor broke"
+
+
+def test_an_import_is_previewed_and_its_faults_are_placed(call):
+    crontab = {"text": "0 2 * * * /bin/true\n@reboot /bin/true\n", "host": "alpha"}
+    preview = call.ok("POST /imports", crontab | {"dry_run": True})
+    assert (preview["ids"], len(preview["added"]), len(preview["left_out"])) == ([], 1, 1)
+    (job_id,) = call.ok("POST /imports", crontab)["ids"]
+    assert call.ok(f"GET /jobs/{job_id}")["status"] == "paused"
+    bad = crontab | {"text": "0 2 * * * /bin/true\n0 99 * * * /bin/true\n"}
+    assert [place[:6] for place in call.refused(422, "POST /imports", bad)["errors"]] == ["Line 2"]

@@ -5,6 +5,7 @@ from jobs.store.keywords import KEYWORDS
 from tests.rest.conftest import Caller
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("path", ["/jobs", "/AddJob"])
 @pytest.mark.parametrize(
     ("body", "status", "message"),
@@ -43,7 +44,7 @@ def test_json_needs_no_content_type_and_a_form_is_told_so(call):
     ("request_line", "status", "message"),
     [
         ("GET /jobs?search=%00", 400, "NUL"),
-        ("GET /jobs?limit=501", 422, "limit"),
+        ("GET /jobs?limit=201", 422, "limit"),
         ("GET /jobs?stor_id=1", 422, "Did you mean store_id"),
         ("GET /runs?cursor=nonsense", 422, "not a page of this list"),
         ("GET /runs?since=yesterday", 422, "since"),

@@ -198,7 +198,8 @@ def test_the_description_is_for_members(world, call, path):
     assert world.client("nobody").get(path).status_code == 403
     assert Caller("sch_guess").client.get(path).status_code == 401
     for client in (world.client("shop_viewer"), call.client):
-        assert all(name in client.get(path).text for name in OPERATIONS)
+        text = client.get(path).text
+        assert all(name in text for name in OPERATIONS)
 
 
 def test_the_docs_page_needs_no_other_host_and_nothing_inline(world):
