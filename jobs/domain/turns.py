@@ -25,7 +25,7 @@ class Turn(NamedTuple):
     start: datetime  # Not before this.
     upcoming: datetime | None  # The first scheduled time that this turn does not stand for.
     attempt: int = 1
-    manual: bool = False  # Asked for by a person, or a retry of such a run.
+    manual: bool = False  # Run now: it goes first, and past any pause.
     checked: bool = False  # Needs no check any more.
     retry_of: int | None = None
 
@@ -34,7 +34,8 @@ class Turn(NamedTuple):
         return self.attempt == 1 and not self.manual
 
     @property
-    def is_run_now(self) -> bool:
+    def is_extra(self) -> bool:
+        """Made by Run now, and not a retry that it brought forward."""
         return self.attempt == 1 and self.manual
 
     @property
@@ -58,7 +59,7 @@ def fresh_until(rules: Rules, turn: Turn) -> datetime | None:
 
 
 def catch_up(rules: Rules, turn: Turn, now: datetime) -> tuple[Turn, bool, int]:
-    """Apply the missed-run policy to a due turn: the turn, whether it runs, and how many times are dropped."""
+    """Apply the missed-run policy: the turn, whether it runs, and how many due times are dropped."""
     limit = fresh_until(rules, turn)
     if limit is None or now < limit:
         return turn, True, 0
@@ -81,7 +82,7 @@ def retry_turn(rules: Rules, failed: Turn, run_id: int, ended: datetime) -> Turn
         doubled = max(delay, 1) * 2 ** min(failed.attempt - 1, 20)
         delay = min(doubled, max(delay, LONGEST_BACKOFF_SECONDS))
     start = ended + timedelta(seconds=delay)
-    return failed._replace(start=start, attempt=failed.attempt + 1, retry_of=run_id)
+    return failed._replace(start=start, attempt=failed.attempt + 1, manual=False, retry_of=run_id)
 
 
 def following_turn(rules: Rules, done: Turn, ended: datetime) -> tuple[Turn | None, int]:
@@ -89,7 +90,7 @@ def following_turn(rules: Rules, done: Turn, ended: datetime) -> tuple[Turn | No
     due, schedule = done.upcoming, rules.schedule
     if due is None:
         return None, 0
-    if due > ended or rules.policy == Policy.ALL or done.manual or not schedule.repeats:
+    if due > ended or rules.policy == Policy.ALL or done.is_extra or not schedule.repeats:
         return scheduled_turn(schedule, due), 0
     return scheduled_turn(schedule, schedule.next_after(ended)), schedule.count_between(due - TICK, ended)
 
@@ -115,7 +116,9 @@ def pending_after_edit(
 ) -> datetime | None:
     """The first unrun time of a changed schedule. An edit never repeats times that have had their run."""
     if not schedule.repeats:
-        return schedule.first() if new_start else pending and schedule.first_allowed(pending)
+        if new_start or (pending and not has_run_since_start):
+            return schedule.first()
+        return pending and schedule.first_allowed(pending)
     if new_start and not has_run_since_start:
         return schedule.first()
     return schedule.next_after(min(now, pending or now) - TICK)

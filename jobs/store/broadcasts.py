@@ -16,8 +16,10 @@ from jobs.models import BroadcastChunk, BroadcastRun, Job, Node, Notification, R
 from jobs.reports.cluster import live_nodes
 from jobs.store import notices
 from jobs.store.defining import create_job
+from jobs.store.definitions import EVERY_NODE_COMMAND
 from jobs.store.facts import JobFacts
 from jobs.store.output import Piece, output_ends, save_output
+from jobs.store.overdue import UNSERVED_AFTER
 from jobs.store.rows import BATCH, update_rows
 from jobs.store.run_mail import RunMail
 from jobs.store.transactions import writing
@@ -34,7 +36,7 @@ class Delivery(NamedTuple):
 
 def broadcast(keywords: Mapping[str, Any], actor: Actor) -> int:
     """Create a broadcast. Made by a running job, it inherits from that job and supersedes its last one."""
-    with writing():
+    with writing() as now:
         run = current_run.get()
         parent = run and Job.objects.filter(id=run.job_id).first()
         if not parent:
@@ -45,9 +47,21 @@ def broadcast(keywords: Mapping[str, Any], actor: Actor) -> int:
         }
         keywords = {"title": parent.title, **keywords, "pool": BROADCAST_POOL}
         new = Job.objects.get(id=create_job(keywords, actor, parent_id=parent.id, **inherited))
-        earlier = parent.broadcasts.filter(command=new.command, query=new.query, status__in=ACTIVE_STATUSES)
-        _end(list(earlier.exclude(id=new.id).values_list("id", flat=True)))
+        _supersede(parent, new, now)
         return new.id
+
+
+def _supersede(parent: Job, new: Job, now: datetime) -> None:
+    earlier = _active().filter(parent=parent, start__gt=now - expiry()).exclude(id=new.id)
+    if parent.command != EVERY_NODE_COMMAND:  # A command may broadcast several things.
+        earlier = earlier.filter(command=new.command, query=new.query)
+    superseded = list(earlier.select_for_update())
+    _end([job.id for job in superseded])
+    # These never expire, so a node that misses every one is reported here, once for each expiry period.
+    missed = [nodes for job in superseded if (nodes := _missed_by(job, now - UNSERVED_AFTER, now))]
+    kind = Notification.Kind.MISSED_BROADCAST
+    if missed and not parent.notifications.filter(kind=kind, due__gt=now - expiry()).exists():
+        notices.alert_about_jobs(kind, {parent.id: f"Its last broadcast never ran on {missed[0]}."}, now)
 
 
 def expiry() -> timedelta:
@@ -124,21 +138,25 @@ def expired_broadcasts(now: datetime, *, however_old: bool) -> list[int]:
 def expire_broadcasts(job_ids: Collection[int], now: datetime) -> None:
     """End broadcasts whose time is up, and report the live nodes that never ran them."""
     expired = list(_active().select_for_update(skip_locked=True).filter(id__in=job_ids))
-    nodes = live_nodes(now)
-    reports = {}
-    for job in expired:
-        ran = set(job.broadcast_runs.values_list("clone_id", flat=True))
-        missed = [
-            node.clone_id
-            for node in nodes
-            if node.clone_id not in ran
-            and node.started + _TIME_TO_NOTICE < job.start + expiry()
-            and (not job.host or node.host.lower() == job.host.lower())
-        ]
-        if missed:
-            reports[job.id] = f"The broadcast expired without running on {', '.join(missed)}."
+    reports = {
+        job.id: f"The broadcast expired without running on {nodes}."
+        for job in expired
+        if (nodes := _missed_by(job, max(job.start, job.start + expiry() - _TIME_TO_NOTICE), now))
+    }
     _end([job.id for job in expired])
     notices.alert_about_jobs(Notification.Kind.MISSED_BROADCAST, reports, now)
+
+
+def _missed_by(job: Job, last_chance: datetime, now: datetime) -> str:
+    """The live nodes that should have run the broadcast by then, and have not."""
+    ran = set(job.broadcast_runs.values_list("clone_id", flat=True))
+    return ", ".join(
+        node.clone_id
+        for node in live_nodes(now)
+        if node.clone_id not in ran
+        and max(node.started, job.start) <= last_chance
+        and (not job.host or node.host.lower() == job.host.lower())
+    )
 
 
 def _end(job_ids: list[int]) -> None:

@@ -9,7 +9,7 @@ from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL
 from jobs.models import Node, Pool, Site
 from jobs.store import audit, editing
 from jobs.store.control import pause_end
-from jobs.store.keywords import pool_name, whole_number
+from jobs.store.keywords import pool_name, sentence, whole_number
 from jobs.store.transactions import Wake, writing
 
 MOST_SLOTS = 1000
@@ -37,7 +37,7 @@ def read_pool(name: Any, slots: Any) -> tuple[str, int]:
         keyword = "slots"
         return name, whole_number(0, MOST_SLOTS)(slots)
     except ValueError as error:
-        raise Invalid({keyword: f"{str(error).capitalize()}."}) from None
+        raise Invalid({keyword: sentence(error)}) from None
 
 
 def delete_pool(name: str, actor: Actor) -> None:
@@ -83,8 +83,8 @@ def require_own_database() -> None:
         Site.objects.filter(url=None).update(url=url)
     if (owner := Site.objects.get().url) != url:
         raise Refused(
-            f"This database belongs to {owner}, and SCHEDULER_URL here is {url or 'not set'}. If it is a copy "
-            "whose jobs should run and send mail from here, run: manage.py jobs adopt"
+            f"This database belongs to {owner}, and SCHEDULER_URL here is {url or 'not set'}. If it is a "
+            "copy whose jobs should run and send mail from here, run: manage.py jobs adopt"
         )
 
 

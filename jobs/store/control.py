@@ -7,12 +7,12 @@ from django.utils.timezone import get_default_timezone
 
 from jobs.domain.access import SCHEDULER, Actor
 from jobs.domain.errors import BadSchedule, Invalid, NotFound, Refused, Stale
-from jobs.domain.states import ACTIVE_STATUSES, RUNNING_STATES, JobStatus, RunState
+from jobs.domain.states import ACTIVE_STATUSES, PLANNED_STATUSES, RUNNING_STATES, JobStatus, RunState
 from jobs.models import BroadcastRun, Job, NextRun, Run
 from jobs.store import audit
 from jobs.store.facts import lock_jobs, rules_of
-from jobs.store.keywords import moment
-from jobs.store.planning import plan_jobs
+from jobs.store.keywords import moment, read_id, sentence
+from jobs.store.planning import plan_jobs, plan_soon
 from jobs.store.plans import Request
 from jobs.store.rows import BATCH, update_rows
 from jobs.store.transactions import Wake, writing
@@ -25,7 +25,7 @@ _STATUS_WORDS = {
 
 
 def lock_job(job_id: int, actor: Actor) -> Job:
-    job = Job.objects.select_for_update().filter(id=job_id).first()
+    job = Job.objects.select_for_update().filter(id=read_id("job_id", job_id)).first()
     if job is None or not actor.may_see(job.store_id):
         raise NotFound(f"There is no job {job_id}.")
     actor.require(job.store_id)
@@ -42,8 +42,8 @@ def run_now(
     """
     with writing(Wake.RUNS) as now:
         job = lock_job(job_id, actor)
-        if job.is_broadcast or job.status in (JobStatus.DELETED, JobStatus.NOT_CONFIGURED):
-            raise _refusal(job, "run again")
+        if job.is_broadcast or job.status not in (*PLANNED_STATUSES, JobStatus.ENDED):
+            raise _refusal(job, "run now")
         if row_version is not None:
             waiting = NextRun.objects.select_for_update().filter(job=job, version=row_version, node=None)
             if not waiting.filter(start__gt=now).exists():
@@ -54,7 +54,7 @@ def run_now(
             raise Refused(f"{job} cannot run until this is mended: {error}") from None
         if job.status == JobStatus.ENDED:
             update_rows(Job, [{"id": job.id, "status": JobStatus.ACTIVE.value}])
-        plan_jobs([job.id], now, Request(due, manual=True))
+        plan_jobs([job.id], now, Request(due, alone=job.status == JobStatus.ENDED))
         _record(actor, "retry" if due else "run now", job, new=due and {"due": due})
 
 
@@ -70,7 +70,7 @@ def pause(job_id: int, actor: Actor, until: Any = None) -> None:
     """`until` is a time, a timedelta from now, or None for no end."""
     with writing() as now:
         job = lock_job(job_id, actor)
-        if job.is_broadcast or job.status not in (*ACTIVE_STATUSES, JobStatus.PAUSED):
+        if job.is_broadcast or job.status not in PLANNED_STATUSES:
             raise _refusal(job, "be paused")
         _set(job, actor, "pause", now, status=JobStatus.PAUSED.value, paused_until=pause_end(until, now))
 
@@ -125,12 +125,21 @@ def kill_run(run_id: int, actor: Actor, *, of_broadcast: bool = False) -> None:
         _record(actor, "kill", job, new={"run": run_id})
 
 
-def end_expired_pauses(now: datetime) -> None:
-    jobs = Job.objects.select_for_update(skip_locked=True).filter(paused_until__lte=now)
-    for job in jobs[:BATCH]:
-        resumed = {"status": JobStatus.ACTIVE.value} if job.status == JobStatus.PAUSED else {}
+def end_expired_pauses(now: datetime) -> bool:
+    """Resume a batch of jobs, waiting for no lock. Says whether there may be more."""
+    expired = list(Job.objects.select_for_update(skip_locked=True).filter(paused_until__lte=now)[:BATCH])
+    paused = [job for job in expired if job.status.upper() == JobStatus.PAUSED]
+    update_rows(Job, [{"id": job.id, "paused_until": None} for job in expired])
+    update_rows(Job, [{"id": job.id, "status": JobStatus.ACTIVE.value} for job in paused])
+    for end in {job.paused_until for job in paused}:
         # Planned as of the pause's end, so that a time between that and now is not void.
-        _set(job, SCHEDULER, "resume", job.paused_until or now, paused_until=None, **resumed)
+        plan_soon([job.id for job in paused if job.paused_until == end], end or now)
+    change: dict[str, Any] = {"old": {"status": "P"}, "new": {"status": "A"}}
+    audit.record_all(
+        audit.entry(SCHEDULER, "resume", job, store_id=job.store_id, job_id=job.id, **change)
+        for job in paused
+    )
+    return len(expired) == BATCH
 
 
 def pause_end(until: Any, now: datetime) -> datetime | None:
@@ -139,7 +148,7 @@ def pause_end(until: Any, now: datetime) -> datetime | None:
     try:
         end = moment(until)
     except ValueError as error:
-        raise Invalid({"until": f"{error}."}) from None
+        raise Invalid({"until": sentence(error)}) from None
     if isinstance(end, timedelta):
         end = now + end
     if (end := end if end.tzinfo else end.replace(tzinfo=get_default_timezone())) <= now:

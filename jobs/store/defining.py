@@ -17,7 +17,7 @@ from jobs.reports.clock import database_now
 from jobs.store import audit, control
 from jobs.store.adding import NewJob, add_jobs
 from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator, facts_from
-from jobs.store.dependencies import set_upstreams
+from jobs.store.dependencies import count_ended_upstreams, set_upstreams
 from jobs.store.keywords import KEYWORDS
 from jobs.store.planning import plan_jobs
 from jobs.store.plans import Plan, plan
@@ -46,6 +46,8 @@ def create_jobs(many: Iterable[Mapping[str, Any]], actor: Actor) -> list[int]:
         while batch := list(islice(remaining, BATCH)):
             definitions = []
             for index, keywords in enumerate(batch, len(ids)):
+                if not isinstance(keywords, Mapping):
+                    raise Invalid({"jobs": f"Give a dict for each job, not {keywords!r:.100}."}, index)
                 try:
                     definitions.append(validator.validate(keywords))
                 except Invalid as invalid:
@@ -78,6 +80,7 @@ def insert_jobs(
         raise Refused("Someone else added a job of the same name at the same moment. Try again.") from None
     if upstreams := {job_id: each.after for job_id, each in zip(ids, definitions, strict=True) if each.after}:
         set_upstreams(upstreams, now, are_new=True)
+        count_ended_upstreams(list(upstreams), now)
     return ids
 
 
@@ -119,6 +122,8 @@ def change_job(
             if job.status == JobStatus.ENDED and revives(changes, current, now):
                 changes["status"] = JobStatus.ACTIVE.value
             update_rows(Job, [{"id": job.id, **changes}])
+            if "when" in changes:
+                Dependency.objects.filter(job=job).update(met_by=None)
             if definition.after is not None:
                 set_upstreams({job.id: definition.after}, now)
             plan_jobs([job.id], now)

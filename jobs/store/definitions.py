@@ -9,21 +9,21 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Q
-from django.db.models.functions import Trim
 
 from jobs.catalog import checks, commands
-from jobs.catalog.queries import build_query, parse_query
+from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import BadSchedule, Invalid
 from jobs.domain.spellings import did_you_mean, nearest
-from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE, When
+from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE, When
 from jobs.domain.zones import find_zone
-from jobs.models import Calendar, Job, Member, Store
+from jobs.models import Job, Store
 from jobs.reports.cluster import Cluster
 from jobs.reports.store_commands import checks_of_command, commands_of_store
 from jobs.store.facts import JobFacts, schedule_of
-from jobs.store.keywords import KEYWORDS
+from jobs.store.keywords import KEYWORDS, read_keywords
 from jobs.store.plans import ALWAYS_CHECK
+from jobs.store.references import find_calendar, find_member, find_store
 from jobs.store.surroundings import not_a_store_command
 
 EVERY_NODE_COMMAND = "AddBroadcastJob"
@@ -32,7 +32,18 @@ DEFAULTS = {
     for name, _ in KEYWORDS.values()
     if name
 }
-_NOT_FOR_BROADCASTS = ("interval", "cron", "check", "retries", "after", "group", "calendar", "end", "paused")
+_NOT_FOR_BROADCASTS = (
+    "interval",
+    "cron",
+    "check",
+    "retries",
+    "after",
+    "group",
+    "calendar",
+    "end",
+    "paused",
+    "every_node",
+)
 _SITE_ONLY = ("member", "host", "pool", "group", "name")
 
 
@@ -65,49 +76,50 @@ class Validator:
         self._command_checks = cache(checks_of_command)
 
     def validate(self, keywords: Mapping[str, Any], current: Mapping[str, Any] | None = None) -> Definition:
-        """Raises Invalid or Forbidden. For a change, `current` has the job's fields; None clears a keyword."""
-        given = _read(keywords)
-        if given.pop("every_node", False):
-            given |= _on_every_node(given)
-        definition = Definition(
-            {name: value for keyword, value in given.items() if (name := KEYWORDS[keyword][0])}
-        )
-        definition.paused = given.get("paused")
-        values, errors = definition.values, dict[str, str]()
-        for name, value in values.items():
-            if value is None:
-                values[name] = DEFAULTS[name]
-        if current is None:
-            values.setdefault("start", None)
-            if values.get("store_id", SITE_STORE) != SITE_STORE or not self.actor.is_site_admin:
-                values.setdefault("store_id", SITE_STORE)
-            if given.get("member") is None:
-                values["member_id"] = self.actor.member_id
-        self._resolve_references(values, errors)
-        before = current or DEFAULTS
-        self._place_times(values, values.get("timezone", before["timezone"]))
-        if errors:
-            raise Invalid(errors)
+        """Raises Invalid or Forbidden. For a change, `current` has the job's fields. None clears one."""
+        given, before, is_new = read_keywords(keywords), current or DEFAULTS, current is None
+        if "every_node" in given or before["command"] == EVERY_NODE_COMMAND:
+            given |= _for_every_node(given, before)
+        values = self._field_values(given, before, is_new)
+        job, errors = {**before, **values}, dict[str, str]()
+        changed = {name for name, value in values.items() if is_new or value != before[name]}
+        self._check_rights(job, before, changed, is_new)
 
-        job = {**before, **values}
-        changed = {name for name, value in values.items() if current is None or value != current[name]}
-        self._check_rights(job, before, changed, is_new=current is None)
+        definition = Definition(values, paused=given.get("paused"))
         if "after" in given:
             definition.after = self._upstreams(given["after"] or [], job["store_id"], errors)
             values["when"] = job["when"] = (job["when"] or When.SUCCESS.value) if definition.after else None
+        elif before["when"] and not job["when"]:
+            values["when"] = job["when"] = When.SUCCESS.value
         elif job["when"] and not before["when"]:
             errors["when"] = "It applies only to a job that runs after others."
-        if current is None or changed & {"command", "query", "store_id", "check_name"}:
+        if is_new or changed & {"command", "query", "store_id", "check_name"}:
             self._check_command(job, definition, errors)
         if "pool" in changed:
-            self._check_pool(job, given, definition, errors, is_new=current is None)
+            self._check_pool(job, given, definition, errors, is_new)
         if not errors:
             self._check_schedule(job, changed, errors)
         if errors:
             raise Invalid(errors)
         return definition
 
-    def _resolve_references(self, values: dict[str, Any], errors: dict[str, str]) -> None:
+    def _field_values(self, given: dict[str, Any], before: Mapping[str, Any], is_new: bool) -> dict[str, Any]:
+        """The Job fields that the keywords set, with ids for names and instants for times."""
+        values = {
+            name: DEFAULTS[name] if value is None else value
+            for keyword, value in given.items()
+            if (name := KEYWORDS[keyword][0])
+        }
+        if is_new:
+            values.setdefault("start", None)
+            if given.get("member") is None:
+                values["member_id"] = self.actor.member_id
+        self._resolve_references(values)
+        self._place_times(values, values.get("timezone", before["timezone"]))
+        return values
+
+    def _resolve_references(self, values: dict[str, Any]) -> None:
+        errors = {}
         finders: dict[str, Any] = {"store": self._store, "member": self._member, "calendar": self._calendar}
         for keyword, find in finders.items():
             name = f"{keyword}_id"
@@ -116,6 +128,8 @@ class Validator:
                     values[name] = found.id
                 else:
                     errors[keyword] = f"There is no {keyword} {reference!r}."
+        if errors:
+            raise Invalid(errors)
 
     def _place_times(self, values: dict[str, Any], zone_name: str | None) -> None:
         if "start" in values and values["start"] is None:
@@ -125,11 +139,10 @@ class Validator:
                 values[name] = self.now + value
             elif value and not value.tzinfo:
                 try:
-                    values[name] = value.replace(
-                        tzinfo=find_zone(zone_name or settings.TIME_ZONE)
-                    ).astimezone(UTC)
+                    zone = find_zone(zone_name or settings.TIME_ZONE)
                 except BadSchedule as error:
                     raise Invalid({"timezone": str(error)}) from None
+                values[name] = value.replace(tzinfo=zone).astimezone(UTC)
 
     def _check_rights(
         self, job: dict[str, Any], before: Mapping[str, Any], changed: set[str], is_new: bool
@@ -252,52 +265,24 @@ class Validator:
         return Cluster(self.now)
 
     def _find_store(self, reference: int | str) -> Store | None:
-        stores = Store.objects.alias(name=Trim("identifier"))
-        store = first_match(stores, reference, "name__iexact")
+        store = find_store(reference)
         return store if store and self.actor.may_see(store.id) else None
 
 
-def first_match(rows: Any, reference: int | str, by_name: str) -> Any:
-    found = rows.filter(**{by_name: reference}).first() if isinstance(reference, str) else None
-    if found is None and str(reference).removeprefix("-").isdecimal():
-        found = rows.filter(id=int(reference)).first()
-    return found
-
-
-def find_member(reference: int | str) -> Member | None:
-    login = Member._meta.get_field("user").related_model.USERNAME_FIELD  # type: ignore[union-attr]
-    return (
-        Member(id=SITE_MEMBER)
-        if reference == SITE_MEMBER
-        else first_match(Member.objects, reference, f"user__{login}")
-    )
-
-
-def find_calendar(reference: int | str) -> Calendar | None:
-    return first_match(Calendar.objects, reference, "name__iexact")
-
-
-def _read(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    given, errors = {}, {}
-    for keyword, value in keywords.items():
-        if keyword not in KEYWORDS:
-            errors[str(keyword)] = f"A job has no such setting.{did_you_mean(str(keyword), KEYWORDS)}"
-            continue
-        try:
-            given[keyword] = None if value is None or value == "" else KEYWORDS[keyword][1](value)
-        except ValueError as error:
-            message = str(error)
-            errors[keyword] = (
-                f"{message[0].upper()}{message[1:].removesuffix('.')}{'' if message[-1] == '?' else '.'}"
-            )
-    if errors:
-        raise Invalid(errors)
-    return given
-
-
-def _on_every_node(given: dict[str, Any]) -> dict[str, Any]:
-    """The command and parameters of a job that broadcasts the given ones each time it is due."""
-    if not given.get("command"):
+def _for_every_node(given: dict[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+    """The command and parameters to store. A job that runs on every node wraps its own in AddBroadcastJob."""
+    wrapped = parse_query(before["query"]) if before["command"] == EVERY_NODE_COMMAND else {}
+    if "every_node" not in given and (
+        "command" in given or "params" not in given or "pathInfo" in parse_query(given["params"])
+    ):
+        return {}  # It says nothing of them, or gives them as they are to be stored.
+    own = {
+        "command": given.get("command", wrapped.get("pathInfo", before["command"])),
+        "params": given.get("params", wrapped.get("queryString") if wrapped else before["query"]),
+    }
+    if not given.get("every_node", True):
+        return read_keywords(own) if wrapped else {}
+    if not own["command"]:
         raise Invalid({"command": "A job needs a command."})
-    params = {"pathInfo": given["command"], "queryString": given.get("params")}
-    return _read({"command": EVERY_NODE_COMMAND, "params": build_query(params)})
+    params = {"pathInfo": own["command"], "queryString": own["params"]}
+    return read_keywords({"command": EVERY_NODE_COMMAND, "params": params})

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 
 from jobs.domain.errors import Invalid
-from jobs.domain.states import When
-from jobs.models import Dependency, ExclusiveGroup
+from jobs.domain.states import JobStatus, RunState, When
+from jobs.models import Dependency, ExclusiveGroup, Job, Run
 from jobs.store.planning import plan_jobs, plan_soon
 from jobs.store.rows import batches, insert_rows
 
@@ -26,6 +26,17 @@ def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_
     plan_jobs({pair["upstream_id"] for pair in pairs}, now)  # Their runs now have consequences.
 
 
+def count_ended_upstreams(job_ids: Sequence[int], now: datetime) -> None:
+    """A one-off may end before the job that follows it is added. It will not run again, so it counts."""
+    upstreams = Dependency.objects.filter(job_id__in=job_ids).values("upstream_id")
+    last = Run.objects.filter(job=OuterRef("id")).order_by("-started")[:1]
+    ended = Job.objects.filter(id__in=upstreams, status=JobStatus.ENDED).values_list(
+        "id", Subquery(last.values("id")), Subquery(last.values("state"))
+    )
+    outcomes = {job_id: (run_id, state == RunState.COMPLETED) for job_id, run_id, state in ended if run_id}
+    pass_on(outcomes, now, Q(job_id__in=job_ids))
+
+
 def lock_dependencies() -> None:
     # Two edits could each add half of a cycle, so they take turns on a row that no job's group can be.
     ExclusiveGroup.objects.select_for_update().get_or_create(name="")
@@ -42,13 +53,13 @@ def refuse_cycle(job_id: int, upstream_ids: Sequence[int]) -> None:
         frontier = {found for batch in edges for found in batch.values_list("upstream_id", flat=True)} - seen
 
 
-def pass_on(outcomes: Mapping[int, tuple[int, bool]], now: datetime) -> bool:
+def pass_on(outcomes: Mapping[int, tuple[int, bool]], now: datetime, *only: Q) -> bool:
     """Tell dependants of each upstream job's (run, succeeded), and say whether there were any."""
     dependants: set[int] = set()
     for upstream_id, (run_id, succeeded) in outcomes.items():
         waits_for_failure = Q(job__when=When.FAILURE)
         met = Dependency.objects.filter(
-            ~waits_for_failure if succeeded else waits_for_failure, upstream_id=upstream_id
+            ~waits_for_failure if succeeded else waits_for_failure, *only, upstream_id=upstream_id
         )
         dependants |= set(met.values_list("job_id", flat=True))
         met.update(met_by=run_id)

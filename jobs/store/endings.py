@@ -40,7 +40,9 @@ class Ending:
             failed = turn._replace(checked=not self.check_failed)
             if retry := retry_turn(rules, failed, self.claim.row.run_id or 0, self.at):
                 return retry, 0
-        return following_turn(rules, turn, self.at)
+        # When a lost run really ended is unknown, so the time since counts as downtime.
+        is_lost = self.result and self.result.reason == Reason.LOST
+        return following_turn(rules, turn, turn.due if is_lost else self.at)
 
     def add_to(self, step: Step, row: Row, values: dict[str, Any] | None, *, ends_job: bool) -> None:
         stored: dict[str, Any] = {"id": row.id, "version": row.version, "run": row.run_id, "ended": self.at}

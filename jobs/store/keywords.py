@@ -12,8 +12,9 @@ from jobs.catalog import checks, commands
 from jobs.catalog.queries import build_query
 from jobs.domain.cron import five_fields
 from jobs.domain.destinations import split_addresses
+from jobs.domain.errors import Invalid
 from jobs.domain.schedules import EARLIEST, LATEST
-from jobs.domain.spellings import parse_flag, parse_seconds
+from jobs.domain.spellings import did_you_mean, parse_flag, parse_seconds
 from jobs.domain.states import TOP_PRIORITY, Policy, When
 from jobs.domain.zones import find_zone
 
@@ -49,6 +50,19 @@ def whole_number(least: int, most: int) -> Callable[[Any], int]:
 
 
 row_id = whole_number(-(2**63), 2**63 - 1)
+
+
+def read_id(keyword: str, value: Any) -> int:
+    try:
+        return row_id(value)
+    except ValueError as error:
+        raise Invalid({keyword: sentence(error)}) from None
+
+
+def sentence(error: ValueError) -> str:
+    """A reader's complaint, as a sentence."""
+    message = str(error)
+    return message[0].upper() + message[1:] + ("" if message[-1] in ".?" else ".")
 
 
 def moment(value: Any) -> datetime | timedelta:
@@ -184,3 +198,19 @@ KEYWORDS: dict[str, tuple[str | None, Callable[[Any], Any]]] = {
     "every_node": (None, parse_flag),
     "paused": (None, parse_flag),
 }
+
+
+def read_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Each value through its reader, with None for a blank. Raises Invalid with every wrong keyword."""
+    given, errors = {}, {}
+    for keyword, value in keywords.items():
+        if keyword not in KEYWORDS:
+            errors[str(keyword)] = f"A job has no such setting.{did_you_mean(str(keyword), KEYWORDS)}"
+            continue
+        try:
+            given[keyword] = None if value is None or value == "" else KEYWORDS[keyword][1](value)
+        except ValueError as error:
+            errors[keyword] = sentence(error)
+    if errors:
+        raise Invalid(errors)
+    return given

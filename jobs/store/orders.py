@@ -12,16 +12,13 @@ from jobs.domain.states import PLANNED_STATUSES, SITE_STORE
 from jobs.models import Job, ScheduledOrder
 from jobs.store import control
 from jobs.store.defining import create_job
-from jobs.store.keywords import row_id
+from jobs.store.keywords import read_id
 from jobs.store.transactions import writing
 
 
 def schedule_order(order_id: Any, keywords: Mapping[str, Any], actor: Actor) -> int:
     """Create the store job that `keywords` define, with `orderId` among its parameters."""
-    try:
-        order_id = row_id(order_id)
-    except ValueError as error:
-        raise Invalid({"order_id": f"{str(error).capitalize()}."}) from None
+    order_id = read_id("order_id", order_id)
     given = keywords.get("params") or {}
     if not isinstance(given, str | Mapping):
         raise Invalid({"params": "Give names with their values, or a query string."})
@@ -43,11 +40,14 @@ def scheduled_orders(
         orders = orders.filter(job__store_id__in=actor.roles)
     if store_id is not None:
         orders = orders.filter(job__store_id=store_id)
-    return (orders if order_id is None else orders.filter(order_id=order_id)).order_by("job_id")
+    if order_id is not None:
+        orders = orders.filter(order_id=read_id("order_id", order_id))
+    return orders.order_by("job_id")
 
 
 def cancel_order(order_id: int, actor: Actor, store_id: int | None = None) -> list[int]:
     """Delete the order's jobs, and return their ids."""
+    order_id = read_id("order_id", order_id)  # None would stand for every order.
     with writing():
         job_ids = [order.job_id for order in scheduled_orders(actor, order_id, store_id)]
         if not job_ids:

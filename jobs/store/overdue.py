@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Min
+from django.db.models import Min, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 
 from jobs.domain.spellings import duration_in_words
-from jobs.domain.states import DEFAULT_POOL, DEFAULT_STUCK_SECONDS, RunState
+from jobs.domain.states import DEFAULT_POOL, DEFAULT_STUCK_SECONDS, Policy, RunState
 from jobs.models import NextRun, Notification, Run
 from jobs.reports.cluster import Cluster
 from jobs.store import notices
@@ -38,7 +39,7 @@ def find_overdue(now: datetime, *, unserved_too: bool) -> tuple[Findings, Findin
     cluster = None
     for kind in kinds:
         oldest, limit = kind.pop("oldest"), timedelta(seconds=kind["late_after"] or 0)
-        is_late = bool(limit) and limit > timedelta(0) and oldest < now - limit
+        is_late = limit > timedelta(0) and oldest < now - limit
         if not (is_late or oldest < now - UNSERVED_AFTER) or not (kind["route"] or kind["blocked_by"]):
             continue
         cluster = cluster or Cluster(now)
@@ -52,10 +53,18 @@ def find_overdue(now: datetime, *, unserved_too: bool) -> tuple[Findings, Findin
                 unserved[job_id] = version or 0, f"It is due, and cannot start. {why}"
         elif is_late:
             why = why or (kind["blocked_by"] and f"Its exclusive group {kind['blocked_by']} is busy.") or ""
-            for job_id, version, start in rows.filter(start__lt=now - limit)[:_MOST_A_PASS]:
+            for job_id, version, start in _not_catching_up(rows, now - limit)[:_MOST_A_PASS]:
                 waited = duration_in_words((now - start).total_seconds(), 2)
                 late[job_id] = version or 0, f"It was due {waited} ago, and has not started. {why}".strip()
     return late, unserved
+
+
+def _not_catching_up(rows: Any, since: datetime) -> Any:
+    """Rows due before `since`. A job that is working through its missed runs is not late anew for each."""
+    last_end = Subquery(Run.objects.filter(job=OuterRef("job_id")).order_by("-started").values("ended")[:1])
+    return rows.alias(last_end=Coalesce(last_end, "start")).filter(
+        ~Q(policy=Policy.ALL) | Q(last_end__lt=since), start__lt=since
+    )
 
 
 def find_stuck(now: datetime) -> Findings:
@@ -86,7 +95,7 @@ def is_stuck(job_id: int, elapsed: float, own_limit: int | None) -> bool:
 
 
 def alert_once(kind: Notification.Kind, findings: Mapping[int, tuple[int, str]], now: datetime) -> None:
-    """Report the rows that are still as they were found. Marking them moves their version, so one node wins."""
+    """Report the rows that are still as found. Marking them moves their version, so one node wins."""
     rows = NextRun.objects.select_for_update(skip_locked=True).filter(job_id__in=findings)
     same = {
         job_id: key

@@ -1,10 +1,10 @@
 """Giving jobs the SCHACTIVE rows that `plans` decides on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import Any
 
-from jobs.domain.states import JobStatus
+from jobs.domain.states import PLANNED_STATUSES, JobStatus
 from jobs.models import Dependency, Health, Job, NextRun, Notification, Replan
 from jobs.store import notices
 from jobs.store.facts import JobFacts, Row, lock_jobs, lock_rows
@@ -13,24 +13,18 @@ from jobs.store.rows import BATCH, batches, insert_rows, select_rows, update_row
 from jobs.store.surroundings import Surroundings
 from jobs.store.transactions import Wake, wake_nodes, writing
 
-_TEXT_FIELDS = (
-    "command",
-    "query",
-    "check_name",
-    "cron",
-    "timezone",
-    "pool",
-    "host",
-    "status",
-    "when",
-    "group",
-)
+# Each text field of JobFacts, and its usual case.
+_SPELLINGS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys(("command", "query", "check_name", "cron", "timezone", "host", "group"), str),
+    **dict.fromkeys(("pool", "when"), str.lower),
+    "status": str.upper,
+}
 
 
 def plan_jobs(ids: Collection[int], now: datetime, request: Request | None = None) -> None:
     """Plan jobs again after a change, inside `writing`. A running job is planned when its run ends."""
     for batch in batches(sorted(ids)):
-        jobs = lock_jobs(batch)
+        jobs = _tidied(lock_jobs(batch))
         _plan_locked(jobs, lock_rows(batch), now, request)
 
 
@@ -41,8 +35,13 @@ def plan_soon(ids: Collection[int], now: datetime) -> None:
         jobs, rows = lock_unlocked(batch)
         _plan_locked(jobs, rows, now, None)
         left -= {job.id for job in jobs}
-    if left:
-        insert_rows(Replan, [{"job_id": job_id} for job_id in left])
+    _queue(left)
+
+
+def _queue(ids: Collection[int]) -> None:
+    if ids:
+        insert_rows(Replan, [{"job_id": job_id} for job_id in ids])
+        wake_nodes(Wake.ORDERS)
 
 
 def plan_queued() -> int:
@@ -75,7 +74,6 @@ def lock_unlocked(ids: Collection[int]) -> tuple[list[JobFacts], dict[int, Row]]
 
 
 def _plan_locked(jobs: list[JobFacts], rows: dict[int, Row], now: datetime, request: Request | None) -> None:
-    jobs = _tidied(jobs)
     around = Surroundings(jobs)
     plans, running = {}, []
     for job in jobs:
@@ -89,21 +87,20 @@ def _plan_locked(jobs: list[JobFacts], rows: dict[int, Row], now: datetime, requ
             plans[job.id] = plan(job, row, row and row.turn, around, now, request)
     update_rows(NextRun, running)
     _apply(plans, rows, around, now)
+    if deleted := [job.id for job in jobs if job.status == JobStatus.DELETED]:
+        stranded = Dependency.objects.filter(upstream_id__in=deleted, job__status__in=PLANNED_STATUSES)
+        _queue(set(stranded.values_list("job_id", flat=True)))
 
 
 def _tidied(jobs: list[JobFacts]) -> list[JobFacts]:
     """Store hand-written values without padding and in their usual case, so that no reader need care."""
     tidy = []
     for job in jobs:
-        changes: dict[str, Any] = {}
-        for name in _TEXT_FIELDS:
-            if given := getattr(job, name):
-                text = given.strip()
-                text = (
-                    text.upper() if name == "status" else text.lower() if name in ("pool", "when") else text
-                )
-                if text != given:
-                    changes[name] = text
+        changes: dict[str, Any] = {
+            name: text
+            for name, spell in _SPELLINGS.items()
+            if (given := getattr(job, name)) and (text := spell(given.strip())) != given
+        }
         if changes:
             update_rows(Job, [{"id": job.id, **changes}])
         tidy.append(job._replace(**changes) if changes else job)

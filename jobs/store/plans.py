@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from jobs.domain import turns
 from jobs.domain.errors import BadSchedule
+from jobs.domain.schedules import Schedule
 from jobs.domain.states import (
     BROADCAST_POOL,
     DEFAULT_LATE_SECONDS,
@@ -14,11 +15,10 @@ from jobs.domain.states import (
     TOP_PRIORITY,
     JobStatus,
     RunState,
-    When,
 )
 from jobs.domain.turns import Rules, Turn
 from jobs.store.facts import JobFacts, Row, rules_of
-from jobs.store.surroundings import Surroundings
+from jobs.store.surroundings import NO_UPSTREAMS, Surroundings
 
 ALWAYS_CHECK = "RunAlways"
 _FOLLOWS_OTHERS = -1  # In place of a schedule's fingerprint.
@@ -33,10 +33,10 @@ class Plan(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A run outside the schedule: Run now, or the doing of upstream jobs."""
+    """Run now."""
 
-    due: datetime | None
-    manual: bool
+    due: datetime | None = None
+    alone: bool = False  # The job had ended, so its schedule stays over.
 
 
 def plan(
@@ -69,53 +69,63 @@ def _plan(
     now: datetime,
     request: Request | None,
 ) -> Plan:
-    schedule, paused = rules.schedule, job.status == JobStatus.PAUSED
-    met = around.upstreams_met.get(job.id, [])
-    follows = bool(met or job.when)
-    fingerprint = _FOLLOWS_OTHERS if follows else schedule.fingerprint
+    upstreams, paused = around.upstreams.get(job.id, NO_UPSTREAMS), job.status == JobStatus.PAUSED
+    follows = bool(upstreams.met or job.when)
+    fingerprint = _FOLLOWS_OTHERS if follows else rules.schedule.fingerprint
     if row and turn:
         turn = _as_moved_by_hand(rules, row, turn, paused)
-    if row is None or (row.anchor is not None and (row.anchor, row.fingerprint) != (job.start, fingerprint)):
-        new_start = row is None or row.anchor != job.start
-        begun = new_start and schedule.repeats and job.id in around.run_since_start
-        pending = turns.pending_after_edit(
-            schedule, turn and turn.pending, now, new_start=new_start, has_run_since_start=begun
-        )
-        if not follows or (row and row.fingerprint != _FOLLOWS_OTHERS):
-            turn = turns.with_pending(schedule, turn, None if follows else pending)
-    if (
-        row
-        and turn
-        and row.paused
-        and (pending := turns.pending_after_pause(schedule, turn.pending, now)) != turn.pending
-    ):
-        turn = turns.with_pending(schedule, turn, pending)
+    if follows:
+        if row and row.anchor and row.fingerprint != _FOLLOWS_OTHERS:  # It had a schedule until now.
+            turn = turns.with_pending(rules.schedule, turn, None)
+    elif _is_edited(job, row, fingerprint) and not (request and request.alone):
+        turn = _as_edited(job, rules.schedule, row, turn, around, now)
+    if row and row.paused and turn:
+        turn = _as_paused(rules.schedule, turn, now)
 
-    if row and row.again and not request:
-        request = Request(row.again, row.again_manual)
-    triggered = any(met) if job.when == When.FAILURE else bool(met) and all(met)
     # A run that has yet to start stands for whatever its upstream jobs do before it.
-    absorbed = any(met) and (paused or (turn is not None and turn.attempt == 1))
-    if triggered and not absorbed and not request:
-        request = Request(now, manual=False)
-    if request and request.manual:
-        turn, request = turns.manual_turn(rules, turn, now, request.due), None
-    elif request and turn is None:
-        due = schedule.first_allowed(max(now, job.start))
-        turn, request = due and Turn(due, due, None), None
-    uses_upstreams = triggered or absorbed or (any(met) and turn is not None and turn.is_run_now)
+    absorbs = paused or (turn is not None and turn.attempt == 1)
+    triggered = upstreams.trigger(job.when)
+    owed = row.again if row else None  # The due time of a run that had to wait for the one before.
+    if request or (row and row.again_manual):
+        turn, owed = turns.manual_turn(rules, turn, now, request.due if request else owed), None
+    elif triggered and not absorbs:
+        owed = owed or now
+    if owed and turn is None:
+        due = rules.schedule.first_allowed(max(now, job.start))
+        turn, owed = due and Turn(due, due, None), None
+    spent = triggered or (any(upstreams.met) and (absorbs or (turn is not None and turn.is_extra)))
 
+    problem = upstreams.problem(job.when) if follows else None
     if turn is None:
-        problem = "It runs after other jobs, but none is named." if follows and not met else None
-        return Plan(None, not follows, problem, uses_upstreams)
-    values = row_values(job, rules, turn, around)
-    values["fingerprint"] = fingerprint
+        return Plan(None, not follows, problem, spent)
+    values = row_values(job, rules, turn, around) | {"fingerprint": fingerprint, "again": owed}
     values["careful"] |= follows
-    if request:
-        values["again"] = request.due
     if row and row.node_id is None and (row.due == turn.due or row.moved):
-        values.update(_kept_from(row, turn))
-    return Plan(values, uses_upstreams=uses_upstreams)
+        values |= _kept_from(row, turn)
+    return Plan(values, False, problem, spent)
+
+
+def _is_edited(job: JobFacts, row: Row | None, fingerprint: int) -> bool:
+    """Whether the row was planned for another schedule. One inserted by hand was planned for none."""
+    return row is None or (
+        row.anchor is not None and (row.anchor, row.fingerprint) != (job.start, fingerprint)
+    )
+
+
+def _as_edited(
+    job: JobFacts, schedule: Schedule, row: Row | None, turn: Turn | None, around: Surroundings, now: datetime
+) -> Turn | None:
+    new_start = row is None or row.anchor != job.start
+    begun = job.id in around.run_since_start
+    pending = turns.pending_after_edit(
+        schedule, turn and turn.pending, now, new_start=new_start, has_run_since_start=begun
+    )
+    return turns.with_pending(schedule, turn, pending)
+
+
+def _as_paused(schedule: Schedule, turn: Turn, now: datetime) -> Turn | None:
+    pending = turns.pending_after_pause(schedule, turn.pending, now)
+    return turn if pending == turn.pending else turns.with_pending(schedule, turn, pending)
 
 
 def _as_moved_by_hand(rules: Rules, row: Row, turn: Turn, paused: bool) -> Turn:
@@ -131,7 +141,7 @@ def _as_moved_by_hand(rules: Rules, row: Row, turn: Turn, paused: bool) -> Turn:
 def _kept_from(row: Row, turn: Turn) -> dict[str, Any]:
     """What stays with a waiting run when it is planned again."""
     kept: dict[str, Any] = {"alerted": row.alerted and row.start == turn.start}
-    if row.ranked and (row.moved or not turn.is_run_now):
+    if row.ranked and (row.moved or not turn.manual):
         kept |= {"ranked": True, "priority": _priority(row.priority)}
     return kept
 
@@ -148,7 +158,7 @@ def row_values(job: JobFacts, rules: Rules, turn: Turn, around: Surroundings) ->
     """Every field of a waiting row."""
     fault = around.fault(job)
     paused = job.status == JobStatus.PAUSED
-    held_by_pause = paused and not turn.is_run_now
+    held_by_pause = paused and not turn.manual
     decide_first = job.group or (check_to_call(job, turn) and not fault)
     if turn.attempt > 1:
         state = RunState.AWAITING_RETRY
@@ -160,7 +170,7 @@ def row_values(job: JobFacts, rules: Rules, turn: Turn, around: Surroundings) ->
         **IDLE,
         **turn._asdict(),
         "state": state.value,
-        "priority": RUN_NOW_PRIORITY if turn.is_run_now else _priority(job.priority),
+        "priority": RUN_NOW_PRIORITY if turn.manual else _priority(job.priority),
         "attempts_left": max(job.retries - turn.attempt + 1, 0),
         "policy": job.policy,
         "route": None if held_by_pause else job.route,

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Subquery
 
-from jobs.domain.states import SITE_MEMBER, SITE_STORE
+from jobs.domain.states import SITE_MEMBER, SITE_STORE, JobStatus, When
 from jobs.models import Calendar, Dependency, Health, Job, Member, Run, Store
 from jobs.reports.store_commands import commands_of_store
 from jobs.store.facts import JobFacts
@@ -22,8 +22,30 @@ class Noted(NamedTuple):
     problem: str | None
 
 
+class Upstreams(NamedTuple):
+    """The jobs that one job runs after."""
+
+    met: list[bool]  # For each of them, whether it has met the condition.
+    deleted: list[int]  # Those that never will.
+
+    def trigger(self, when: str | None) -> bool:
+        return any(self.met) if when == When.FAILURE else bool(self.met) and all(self.met)
+
+    def problem(self, when: str | None) -> str | None:
+        if when not in (None, "", *When):
+            return f"SCCWHEN is {when!r}; it must be success or failure."
+        if not self.met:
+            return "It runs after other jobs, but none is named."
+        if self.deleted and (when != When.FAILURE or len(self.deleted) == len(self.met)):
+            return f"It runs after job {min(self.deleted)}, which is deleted. Change what it runs after."
+        return None
+
+
+NO_UPSTREAMS = Upstreams([], [])
+
+
 class Surroundings:
-    """With `plain`, the jobs are known to be valid and to have no past, upstream or dependant that matters."""
+    """With `plain`, the jobs are valid and have no past, upstream or dependant that matters."""
 
     def __init__(self, jobs: Sequence[JobFacts], *, plain: bool = False) -> None:
         self._jobs = jobs
@@ -44,11 +66,18 @@ class Surroundings:
         }
 
     @cached_property
-    def upstreams_met(self) -> dict[int, list[bool]]:
-        """For each job that runs after others, whether each of them has met its condition."""
-        found = defaultdict(list)
-        for job_id, met_by in select_rows(Dependency, ("job_id", "met_by"), "job_id", self._ids):
-            found[job_id].append(met_by is not None)
+    def upstreams(self) -> dict[int, Upstreams]:
+        found: dict[int, Upstreams] = defaultdict(lambda: Upstreams([], []))
+        if self._ids:
+            rows = Dependency.objects.filter(job_id__in=self._ids).annotate(
+                status=Subquery(Job.objects.filter(id=OuterRef("upstream_id")).values("status"))
+            )
+            for job_id, upstream_id, met_by, status in rows.values_list(
+                "job_id", "upstream_id", "met_by", "status"
+            ):
+                found[job_id].met.append(met_by is not None)
+                if met_by is None and status in (None, JobStatus.DELETED):
+                    found[job_id].deleted.append(upstream_id)
         return dict(found)
 
     @cached_property

@@ -17,8 +17,8 @@ Kind = Notification.Kind
 def plan_pending() -> bool:
     """End expired pauses, and plan a batch of hand-edited jobs. Says whether there may be more."""
     with writing(Wake.RUNS, impatient=True) as now:
-        end_expired_pauses(now)
-    return plan_queued() > 0
+        has_more = end_expired_pauses(now)
+    return plan_queued() > 0 or has_more
 
 
 def watch_once(

@@ -75,10 +75,12 @@ def triggers(vendor: str) -> Iterator[Trigger]:
 
 def _keep_sequence_ahead(table: str, key: str) -> str:
     """Fill a NULL key, and move the sequence past a chosen one. SQLite's AUTOINCREMENT does both itself."""
+    # An insert into SCHACTIVE always succeeds, though a transaction still open may have drawn its MAX+1.
+    drawn = f" OR NEW.{key} BETWEEN 1 AND pg_sequence_last_value(keys)"
     return f"""
         DECLARE keys regclass := pg_get_serial_sequence('{table}', '{key}');
         BEGIN
-            IF NEW.{key} IS NULL THEN
+            IF NEW.{key} IS NULL{drawn if table == "schactive" else ""} THEN
                 NEW.{key} := nextval(keys);
             ELSIF NEW.{key} > coalesce(pg_sequence_last_value(keys), 0) + 10000 THEN
                 PERFORM setval(keys, NEW.{key});

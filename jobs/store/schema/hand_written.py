@@ -1,12 +1,14 @@
 """Triggers that make hand-written SQL safe. They hold no scheduling rule: they queue jobs for the planner."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from django.db.models import DateTimeField, Field, ForeignKey, IntegerField, Model
+from django.db.models import Model
 
-from jobs.domain.schedules import EARLIEST, LATEST
-from jobs.models import Job, NextRun, Run
+from jobs.models import Calendar, Job, Member, NextRun, Pool, Run, Site, Store, StoreCheck, StoreCommand
 from jobs.store.schema.triggers import Refuse, SkipRow, Trigger
+from jobs.store.schema.values import editable_fields, respell_times, value_checks
+
+_AS_GIVEN = "scsranked = scspriority NOT IN (0, 5), scsmoved = TRUE"
 
 
 def triggers(vendor: str) -> Iterator[Trigger]:
@@ -14,10 +16,12 @@ def triggers(vendor: str) -> Iterator[Trigger]:
     yield from _next_run_triggers(vendor)
     yield from _history_triggers(vendor)
     yield from _surroundings_triggers()
+    yield from _guards(vendor)
 
 
 def _job_triggers(vendor: str) -> Iterator[Trigger]:
-    checks, this = _value_checks(Job, vendor), _replan("sccjobrefnum = NEW.sccjobrefnum")
+    checks = (*value_checks(Job, vendor), *respell_times(Job, vendor))
+    this = _replan("sccjobrefnum = NEW.sccjobrefnum")
     yield Trigger(
         "added", "schconfig", "AFTER INSERT", (*checks, *this, _audit("create", None, "NEW", vendor))
     )
@@ -30,7 +34,7 @@ def _job_triggers(vendor: str) -> Iterator[Trigger]:
 
 
 def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
-    checks = _value_checks(NextRun, vendor)
+    checks = value_checks(NextRun, vendor)
     this_job = _replan("sccjobrefnum = NEW.scsjobnbr")
     # WCS users insert this row after the job's. It counts only while the job, also theirs, has never started.
     replaces = """EXISTS (SELECT 1 FROM schconfig WHERE sccjobrefnum = NEW.scsjobnbr AND sccbyhand
@@ -44,6 +48,7 @@ def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
         f"""INSERT INTO schactive (scsjobnbr, scsprefstart, scsstate, scspriority)
             SELECT NEW.scsjobnbr, NEW.scsprefstart, NEW.scsstate, NEW.scspriority
             WHERE {key_is_taken} AND NOT {is_planned} AND {replaces}""",
+        f"UPDATE schactive SET {_AS_GIVEN} WHERE scsjobnbr = NEW.scsjobnbr AND scsanchor IS NULL",
         *this_job,
         SkipRow(f"{is_planned} OR NOT ({replaces})"),
     ]
@@ -51,23 +56,30 @@ def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
         steps.insert(0, "PERFORM FROM schactive WHERE scsjobnbr = NEW.scsjobnbr FOR UPDATE")
         steps.insert(0, "PERFORM FROM schconfig WHERE sccjobrefnum = NEW.scsjobnbr FOR UPDATE")
     yield Trigger("second_row", "schactive", "BEFORE INSERT", tuple(steps), "NEW.scsanchor IS NULL")
-    ranked = """UPDATE schactive SET scsranked = scspriority NOT IN (0, 5), scsmoved = TRUE
-                WHERE scsjobnbr = NEW.scsjobnbr"""
-    yield Trigger("added", "schactive", "AFTER INSERT", (ranked,), "NEW.scsanchor IS NULL", by_hand=False)
+    ranked = f"UPDATE schactive SET {_AS_GIVEN} WHERE scsjobnbr = NEW.scsjobnbr"
+    yield Trigger(
+        "added",
+        "schactive",
+        "AFTER INSERT",
+        (ranked, *respell_times(NextRun, vendor)),
+        "NEW.scsanchor IS NULL",
+    )
 
     waiting = "scsinstrefnum = NEW.scsinstrefnum AND scsnode IS NULL"
     edited = (
         Refuse("NEW.scsjobnbr <> OLD.scsjobnbr", "SCSJOBNBR cannot change: each job has its own row."),
         *checks,
         f"""UPDATE schactive SET scsmoved = scsmoved OR NEW.scsprefstart <> OLD.scsprefstart,
-                                 scsranked = scsranked OR NEW.scspriority <> OLD.scspriority WHERE {waiting}""",
-        """UPDATE schactive SET scsinstrefnum = OLD.scsinstrefnum, scsstate = OLD.scsstate, scsqueue = OLD.scsqueue,
-                  scsprefstart = OLD.scsprefstart, scsactlstart = OLD.scsactlstart
+                                 scsranked = scsranked OR NEW.scspriority <> OLD.scspriority
+            WHERE {waiting}""",
+        """UPDATE schactive SET scsinstrefnum = OLD.scsinstrefnum, scsstate = OLD.scsstate,
+                  scsqueue = OLD.scsqueue, scsprefstart = OLD.scsprefstart, scsactlstart = OLD.scsactlstart
            WHERE scsinstrefnum = NEW.scsinstrefnum AND scsnode IS NOT NULL""",
+        *respell_times(NextRun, vendor),
         *this_job,
         f"""INSERT INTO schaudit (actor, via, action, subject, storeent_id, job_id, old_values, new_values)
-            SELECT {_sql_user(vendor)}, 'sql', 'change next run', coalesce(scctitle, sccpathinfo), storeent_id,
-                   sccjobrefnum, {_json(_fields(NextRun), "OLD", vendor)}, {_json(_fields(NextRun), "NEW", vendor)}
+            SELECT {_sql_user(vendor)}, 'sql', 'change next run', coalesce(scctitle, sccpathinfo),
+                   storeent_id, sccjobrefnum, {_json(NextRun, "OLD", vendor)}, {_json(NextRun, "NEW", vendor)}
             FROM schconfig WHERE sccjobrefnum = NEW.scsjobnbr""",
     )
     yield Trigger("changed", "schactive", "AFTER UPDATE", edited, _any_differs(NextRun, vendor))
@@ -78,15 +90,21 @@ def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
 
 
 def _history_triggers(vendor: str) -> Iterator[Trigger]:
-    checks = _value_checks(Run, vendor)
+    checks = value_checks(Run, vendor)
     completed = """UPDATE schstatus SET scsactlstart = coalesce(scsactlstart, scsprefstart),
                        scsreason = coalesce(scsreason, CASE WHEN scsstate = 'CF' THEN 'error' END),
-                       scsstore = coalesce((SELECT storeent_id FROM schconfig WHERE sccjobrefnum = scsjobnbr), 0)
+                       scsstore = coalesce(
+                           (SELECT storeent_id FROM schconfig WHERE sccjobrefnum = scsjobnbr), 0)
                    WHERE scsinstrefnum = NEW.scsinstrefnum AND (
                        scsactlstart IS NULL OR (scsstate = 'CF' AND scsreason IS NULL)
                        OR scsstore <> (SELECT storeent_id FROM schconfig WHERE sccjobrefnum = scsjobnbr))"""
     yield Trigger(
-        "added", "schstatus", "AFTER INSERT", (*checks, completed), "NEW.scsnode IS NULL", by_hand=False
+        "added",
+        "schstatus",
+        "AFTER INSERT",
+        (*checks, *respell_times(Run, vendor), completed),
+        "NEW.scsnode IS NULL",
+        by_hand=False,
     )
     running = (
         "EXISTS (SELECT 1 FROM schactive WHERE scsjobnbr = OLD.scsjobnbr AND scsrun = OLD.scsinstrefnum)"
@@ -113,61 +131,54 @@ def _surroundings_triggers() -> Iterator[Trigger]:
             yield Trigger("changed", table, "AFTER UPDATE", _replan(f"({old}) OR ({new})"))
 
 
+def _guards(vendor: str) -> Iterator[Trigger]:
+    """Refusals of what would stop nodes, or keep jobs running for ever."""
+    for event in ("AFTER INSERT", "AFTER UPDATE"):
+        name = event.split()[1].lower()
+        for model in (Pool, Site, Calendar, Store, Member, StoreCommand, StoreCheck):
+            if steps := (*value_checks(model, vendor), *respell_times(model, vendor)):
+                yield Trigger(f"values_{name}", model._meta.db_table, event, steps)
+        cycle = """EXISTS (WITH RECURSIVE above(id) AS (
+                       SELECT NEW.upstream_id
+                       UNION SELECT upstream_id FROM schdependency, above WHERE job_id = above.id
+                   ) SELECT 1 FROM above WHERE id = NEW.job_id)"""
+        refusal = Refuse(cycle, "That would make a cycle: the job would have to run after itself.")
+        yield Trigger(f"cycle_{name}", "schdependency", event, (refusal,))
+    if vendor == "postgresql":  # TRUNCATE passes by the triggers that keep the two tables in step.
+        for table, other in (("schconfig", "schactive"), ("schactive", "schconfig")):
+            refusal = Refuse(
+                f"EXISTS (SELECT FROM {other})", "Use DELETE, or truncate SCHCONFIG and SCHACTIVE together."
+            )
+            yield Trigger("emptied", table, "AFTER TRUNCATE", (refusal,), by_hand=False)
+
+
 def _replan(jobs: str) -> tuple[str, str]:
     """Queue the jobs, and keep nodes from taking or finishing their runs by the old plan."""
     ids = f"SELECT sccjobrefnum FROM schconfig WHERE {jobs}"
     return (
         f"INSERT INTO schreplan (job_id) {ids}",
-        f"UPDATE schactive SET scsroute = NULL, optcounter = coalesce(optcounter, 0) + 1 WHERE scsjobnbr IN ({ids})",
+        f"UPDATE schactive SET scsroute = NULL, optcounter = coalesce(optcounter, 0) + 1 "
+        f"WHERE scsjobnbr IN ({ids})",
     )
 
 
-def _fields(model: type[Model]) -> list["Field[object, object]"]:
-    """What users edit."""
-    return [field for field in model._meta.concrete_fields if field.editable]
-
-
 def _any_differs(model: type[Model], vendor: str) -> str:
-    old, new = (", ".join(f"{row}.{field.column}" for field in _fields(model)) for row in ("OLD", "NEW"))
+    old, new = (
+        ", ".join(f"{row}.{field.column}" for field in editable_fields(model)) for row in ("OLD", "NEW")
+    )
     return f"({old}) {'IS NOT' if vendor == 'sqlite' else 'IS DISTINCT FROM'} ({new})"
-
-
-def _value_checks(model: type[Model], vendor: str) -> tuple[Refuse, ...]:
-    """Refuse values that Python could not read back. SQLite would store any text in any column."""
-    checks = []
-    for field in _fields(model):
-        value, name = f"NEW.{field.column}", str(field.column).upper()
-        if isinstance(field, DateTimeField):
-            wrong = f"{value} < '{EARLIEST.date()}' OR {value} >= '{LATEST.date()}'"
-            if vendor == "sqlite":
-                day = f"substr({value}, 1, 10)"
-                wrong += f" OR datetime({value}) IS NULL OR date({day}, '+0 days') IS NOT {day}"
-                wrong += f" OR substr({value}, 12, 2) = '24'"
-            message = f"{name} must be a time such as 2027-03-01 02:00:00, from {EARLIEST.year} to {LATEST.year - 1}."
-            checks.append(Refuse(f"{value} IS NOT NULL AND ({wrong})", message))
-        elif vendor == "sqlite" and isinstance(field, IntegerField | ForeignKey):
-            too_big = f" OR abs({value}) > 2147483647" if type(field) is IntegerField else ""
-            checks.append(
-                Refuse(
-                    f"typeof({value}) NOT IN ('integer', 'null'){too_big}", f"{name} must be a whole number."
-                )
-            )
-        elif vendor == "sqlite" and field.max_length:
-            wrong = f"typeof({value}) = 'blob' OR length(rtrim({value})) > {field.max_length}"
-            checks.append(Refuse(wrong, f"{name} must be text of at most {field.max_length} characters."))
-    return tuple(checks)
 
 
 def _audit(action: str, old: str | None, new: str | None, vendor: str) -> str:
     row = new or old
-    values = (_json(_fields(Job), each, vendor) if each else "NULL" for each in (old, new))
+    values = (_json(Job, each, vendor) if each else "NULL" for each in (old, new))
     return f"""INSERT INTO schaudit (actor, via, action, subject, storeent_id, job_id, old_values, new_values)
                VALUES ({_sql_user(vendor)}, 'sql', '{action}', coalesce({row}.scctitle, {row}.sccpathinfo),
                        {row}.storeent_id, {"NEW.sccjobrefnum" if new else "NULL"}, {", ".join(values)})"""
 
 
-def _json(fields: Iterable["Field[object, object]"], row: str, vendor: str) -> str:
-    pairs = ", ".join(f"'{field.attname}', {row}.{field.column}" for field in fields)
+def _json(model: type[Model], row: str, vendor: str) -> str:
+    pairs = ", ".join(f"'{field.attname}', {row}.{field.column}" for field in editable_fields(model))
     return (
         f"json_object({pairs})" if vendor == "sqlite" else f"jsonb_strip_nulls(jsonb_build_object({pairs}))"
     )

@@ -4,7 +4,6 @@ They run as the scheduler's own writes, so one trigger's statements never look h
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 from jobs.store.transactions import BY_HAND, MARK, UNMARK, Wake, notify_sql
 
@@ -30,7 +29,7 @@ class SkipRow:
 class Trigger:
     name: str
     table: str
-    event: Literal["BEFORE INSERT", "AFTER INSERT", "AFTER UPDATE", "BEFORE DELETE", "AFTER DELETE"]
+    event: str  # Such as AFTER INSERT.
     steps: tuple[str | Refuse | SkipRow, ...]
     when: str = ""
     by_hand: bool = True  # Fires only for SQL that is not the scheduler's.
@@ -39,18 +38,18 @@ class Trigger:
         name = f"{PREFIX}{self.table}_{self.name}"
         conditions = [f"({each})" for each in (self.by_hand and BY_HAND[vendor], self.when) if each]
         body = ";\n".join(self._statements(vendor))
-        if (
-            vendor == "postgresql" and len(conditions) > 1
-        ):  # It parses WHEN anew for each of the nodes' statements.
+        # PostgreSQL parses WHEN anew for each of the nodes' statements, so it is kept short.
+        if vendor == "postgresql" and len(conditions) > 1:
             body = f"IF {conditions.pop()} THEN {body}; END IF"
-        head = f"CREATE TRIGGER {name} {self.event} ON {self.table} FOR EACH ROW"
+        each = "STATEMENT" if "TRUNCATE" in self.event else "ROW"
+        head = f"CREATE TRIGGER {name} {self.event} ON {self.table} FOR EACH {each}"
         head += f" WHEN ({' AND '.join(conditions)})" if conditions else ""
         if vendor == "sqlite":
             return [f"{head} BEGIN\n{body};\nEND"]
         row = "OLD" if "DELETE" in self.event else "NEW"
         return [
-            f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN\n"
-            f"{body};\nRETURN {row};\nEND $$",
+            f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT "
+            f"AS $$ BEGIN\n{body};\nRETURN {row};\nEND $$",
             f"{head} EXECUTE FUNCTION {name}()",
         ]
 
