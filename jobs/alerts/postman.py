@@ -23,12 +23,16 @@ class Postman:
         self._process: subprocess.Popen[bytes] | None = None
         self._resting_until = 0.0
 
-    def wake(self) -> None:
-        """Start the process unless it is running. Never blocks."""
+    def tidy(self) -> None:
+        """Clear up after a process that has ended."""
         if self._process and (status := self._process.poll()) is not None:
             self._forget(self._process)
             if status:
                 self._rest(f"it ended with status {status}")
+
+    def wake(self) -> None:
+        """Start the process unless it is running. Never blocks."""
+        self.tidy()
         if self._process is None and time.monotonic() >= self._resting_until:
             try:
                 self._process = _start(subprocess.PIPE)
@@ -44,11 +48,13 @@ class Postman:
             self._forget(self._process)
 
     def _forget(self, process: subprocess.Popen[bytes]) -> None:
-        if process.returncode != 0:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
         with process:  # Closes the pipe and reaps the process.
             self._process = None
+        with suppress(ChildProcessError):  # A node adopts orphans, so the rest of the group is its to reap.
+            while True:
+                os.waitpid(-process.pid, 0)
 
     def _rest(self, fault: str) -> None:
         logger.warning("Delivery of notifications starts again in %d s: %s.", _REST_AFTER_FAULT, fault)

@@ -8,21 +8,22 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import IO
 
 import psutil
 from django.conf import settings
-from django.db import Error, connection
+from django.db import connection
 
 from jobs import __version__, catalog
 from jobs.conf import config
 from jobs.domain.errors import Refused
 from jobs.models import Node
+from jobs.node.insisting import insist
 from jobs.node.trees import is_alive
 from jobs.reports.clock import database_now
 from jobs.store import nodes, recovery
-from jobs.store.cycle.postgres import is_contention
 
 _KEEPER_WAIT_SECONDS = 10
 
@@ -44,21 +45,11 @@ class Identity:
             if self._lock:
                 self._lock.close()
             self._lock = _try_lock(clone_id)
-            if self._lock and (node := self._insist_on(clone_id, self._lock)):
+            if self._lock and (node := insist(partial(self._join_as, clone_id, self._lock))):
                 return node
         raise Refused(
             f"A live node has the clone id {self.wanted_clone}. Stop it first, or choose another --clone."
         )
-
-    def _insist_on(self, clone_id: str, lock: IO[str]) -> Node | None:
-        """Another node may be settling the predecessor at this very moment."""
-        deadline = time.monotonic() + _KEEPER_WAIT_SECONDS
-        while True:
-            try:
-                return self._join_as(clone_id, lock)
-            except Error as error:
-                if not is_contention(error) or time.monotonic() > deadline:
-                    raise
 
     def _join_as(self, clone_id: str, lock: IO[str]) -> Node | None:
         inode = os.fstat(lock.fileno()).st_ino  # A copy of the file, on another machine, proves nothing.

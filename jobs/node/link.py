@@ -11,6 +11,7 @@ from django.db import Error, OperationalError, ProgrammingError, connection
 from jobs.conf import config
 from jobs.node.crew import Crew
 from jobs.node.identity import Identity
+from jobs.node.insisting import insist
 from jobs.node.lease import Lease
 from jobs.node.system import lease_time
 from jobs.node.watchdog import Watchdog
@@ -114,7 +115,7 @@ class Link:
 
     def leave(self) -> None:
         with suppress(Error), self.guard:
-            nodes.leave(self.node)
+            insist(lambda: nodes.leave(self.node))
             self._lease.give_up()
 
     def _join(self) -> None:

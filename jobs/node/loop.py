@@ -155,6 +155,7 @@ class Loop:
                 self._crew.poll(1)
             self._slots.forget_all()
             self._link.rejoin()
+        if self._dispatcher.node is not self._link.node:  # Also when the connection broke just after joining.
             self._dispatcher = Dispatcher(self._link.node, self._slots, self._clock)
         self._next_poll = 0
 
@@ -185,6 +186,8 @@ class Loop:
             link.watcher.plan()
         if orders.has_mail:
             self._postman.wake()
+        else:
+            self._postman.tidy()
         if now - self._shown > POLL_SECONDS / 2:
             self._shown = now
             save_running(self._crew, now)

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db import OperationalError, connection
+
 from jobs.domain.errors import BadSchedule
 from jobs.models import NextRun, Run
+from jobs.store.cycle.postgres import is_contention
 from jobs.store.cycle.protocol import Engine, Step, Taker
 from jobs.store.dependencies import pass_on
 from jobs.store.endings import Ending, save_notes
@@ -56,6 +59,18 @@ def finish(engine: Engine, taker: Taker | None, endings: Sequence[Ending]) -> li
 
     One transaction has the result, the error, the mail and the next run. Recovery passes no taker.
     """
+    try:
+        return _finish_together(engine, taker, endings)
+    except OperationalError as error:
+        if not is_contention(error) or connection.vendor == "sqlite":
+            raise
+    # Someone has locked a row that one of them needs, such as its mail. That must not hold up the rest.
+    if not (half := len(endings) // 2):
+        return list(endings)
+    return finish(engine, taker, endings[:half]) + finish(engine, taker, endings[half:])
+
+
+def _finish_together(engine: Engine, taker: Taker | None, endings: Sequence[Ending]) -> list[Ending]:
     with writing(impatient=True) as now:
         owned, locked = lock_owned([ending.claim for ending in endings], taker and taker.node_id)
         ours = [(ending, owned[job_id]) for ending in endings if (job_id := ending.claim.job.id) in owned]

@@ -32,7 +32,7 @@ BY_HAND = {
 
 # A node neither waits behind someone's open transaction nor, if it freezes, keeps others waiting.
 _IMPATIENCE = (
-    "set_config('lock_timeout', '200ms', true), set_config('idle_in_transaction_session_timeout', '5s', true)"
+    "set_config('lock_timeout', '50ms', true), set_config('idle_in_transaction_session_timeout', '5s', true)"
 )
 
 

@@ -105,6 +105,13 @@ def leave_raw_transaction_open(*_):
     Store.objects.create(identifier="never committed")
 
 
+def hold_the_write_lock(*_):
+    with transaction.atomic():
+        Store.objects.create(identifier="never committed")
+        print("x" * MIB)
+        time.sleep(600)
+
+
 def break_connection(*_):
     Store.objects.count()
     connection.connection.close()

@@ -16,13 +16,13 @@ import pytest
 from django.db import connection
 
 from jobs import api
-from jobs.models import BroadcastRun, Job, NextRun, Node, Run
+from jobs.models import BroadcastRun, Health, Job, NextRun, Node, Run
 from jobs.node.lease import Lease
 from jobs.node.watchdog import Watchdog
 from jobs.node.watcher import Watcher
 from jobs.reports.clock import database_now
 from jobs.reports.output import read_output
-from tests.faults.conftest import LEASE, outcomes, schedule_misbehaviour
+from tests.faults.conftest import LEASE, outcomes, schedule_misbehaviour, start_gated
 from tests.support.cluster import database_url
 from tests.support.postgres import free_port
 from tests.support.waiting import wait_for
@@ -133,11 +133,16 @@ def test_an_open_transaction_that_locks_rows_holds_up_only_their_own_jobs(cluste
         api.schedule("Work", gated, interval=3600): "schactive WHERE scsjobnbr",
         api.schedule("Work", gated): "schstatus WHERE scsjobnbr",
         api.schedule("Work", gated | {"fail": 1}): "schstatus WHERE scsjobnbr",
+        (
+            failing := api.schedule("Work", gated | {"fail": 1})
+        ): f"{Health._meta.db_table} WHERE {Health._meta.pk.column}",
         api.broadcast("Work", gated): "schbrdcst WHERE jobrefnum",
         api.broadcast("Work", gated | {"fail": 1}): "schconfig WHERE sccjobrefnum",
     }
     wait_for(lambda: len(cluster.events("start")) == len(locks))
     waiting = api.schedule("Work", start=timedelta(seconds=1))
+    Health.objects.create(job_id=failing)
+    failing_beside = api.schedule("Work", {"gate": gate, "fail": 1})
 
     with psycopg.connect(database_url()) as user:
         for job, rows in (*locks.items(), (waiting, "schactive WHERE scsjobnbr")):
@@ -147,6 +152,7 @@ def test_an_open_transaction_that_locks_rows_holds_up_only_their_own_jobs(cluste
         gate.touch()
         wait_for(lambda: len(cluster.events("end")) == len(locks))
 
+        assert outcomes(cluster, failing_beside) == ["error"]
         assert outcomes(cluster, api.schedule("Work", {"fail": 1}, retries=1), 2) == ["error", "ok"]
         wait_for(BroadcastRun.objects.filter(job=api.broadcast("Work"), state="C").exists)
         assert outcomes(cluster, api.schedule("Work", start=timedelta(seconds=1))) == ["ok"]
@@ -154,7 +160,7 @@ def test_an_open_transaction_that_locks_rows_holds_up_only_their_own_jobs(cluste
     runs = [model.objects.filter(job__in=locks) for model in (Run, BroadcastRun)]
     wait_for(lambda: not any(each.filter(ended=None).exists() for each in runs))
     saved = [(run.state, read_output(run)[0]) for each in runs for run in each]
-    assert Counter(saved) == {("C", "kept\n"): 4, ("CF", "kept\n"): 2}
+    assert Counter(saved) == {("C", "kept\n"): 4, ("CF", "kept\n"): 3}
     assert outcomes(cluster, waiting) == ["ok"] and len(cluster.events("start")) == len(locks)
 
 
@@ -178,3 +184,17 @@ def test_two_nodes_on_sqlite_with_edits_alongside_lose_no_result(cluster):
         Run.objects.filter(job__in=jobs, state="C").count() == Job.objects.filter(status="C").count() == 500
     )
     assert not any("locked" in node.output or "Lost touch" in node.output for node in both)
+
+
+@pytest.mark.sqlite
+def test_a_job_that_holds_sqlites_write_lock_is_still_heard_and_timed_out(cluster):
+    node = cluster.start_node("--pool", "default=2")
+    beside, gate = start_gated(cluster)
+    hog = schedule_misbehaviour(cluster, "hold_the_write_lock", timeout=2)
+    wait_for(lambda: cluster.events("start", hog))
+    gate.touch()
+
+    [run] = cluster.ended_runs(hog)
+
+    assert run.reason == "timeout" and "xxx" in read_output(run)[0]
+    assert outcomes(cluster, beside) == ["ok"] and "Lost touch" not in node.output

@@ -8,7 +8,7 @@ import pytest
 from jobs import api
 from jobs.models import NextRun, Run, Store
 from jobs.reports.output import read_output
-from tests.faults.conftest import are_gone, outcomes, schedule_misbehaviour
+from tests.faults.conftest import OWNER, are_gone, outcomes, schedule_misbehaviour
 from tests.support.waiting import wait_for
 
 MIB = 1024  # In KiB, as runs record it.
@@ -119,3 +119,15 @@ def test_jobs_that_use_the_orm_never_share_a_connection_even_when_some_are_kille
     assert Counter(Run.objects.values_list("reason", flat=True)) == {None: 495, "killed": 5}
     users = {(event["backend"], event["pid"]) for event in cluster.events("connected")}
     assert len(users) == len({backend for backend, _ in users})
+
+
+@pytest.mark.sqlite
+def test_the_processes_that_delivered_mail_leave_no_zombie(cluster, mail):
+    node = cluster.start_node("--pool", "default=1")
+    api.schedule("Work", {"fail": 1}, sender=OWNER)
+    wait_for(lambda: mail.messages)
+    [delivery] = set(node.popen.children()) - {node.keeper()}
+
+    delivery.terminate()  # It ends the same way after a minute with no mail.
+
+    wait_for(lambda: node.popen.children() == [node.keeper()])

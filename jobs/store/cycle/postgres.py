@@ -23,7 +23,12 @@ _CONTENTION = (CHANGED, psycopg.errors.LockNotAvailable.sqlstate, psycopg.errors
 
 def is_contention(error: BaseException) -> bool:
     """Whether a transaction was rolled back whole because of someone else's, and can be tried again."""
-    return isinstance(error, Contended) or getattr(error.__cause__ or error, "sqlstate", None) in _CONTENTION
+    cause = error.__cause__ or error
+    return (
+        isinstance(error, Contended)
+        or getattr(cause, "sqlstate", None) in _CONTENTION
+        or getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    )
 
 
 class Call:

@@ -17,7 +17,7 @@ from jobs.store.transactions import MARK
 CHANGED, FENCED = "SC001", "SC002"
 _SETTINGS = """
     SET plan_cache_mode = force_generic_plan SET jit = off
-    SET enable_seqscan = off SET enable_bitmapscan = off SET lock_timeout = '200ms'"""
+    SET enable_seqscan = off SET enable_bitmapscan = off SET lock_timeout = '20ms'"""
 
 
 @cache

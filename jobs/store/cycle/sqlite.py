@@ -101,7 +101,8 @@ class SqliteEngine:
         ]
 
     def listen(self, await_answer: Callable[[], object]) -> None:
-        return None
+        # A job may hold the write lock, and the node must stay free to read its output and to time it out.
+        self._database.execute("PRAGMA busy_timeout = 250")
 
     def news(self, *, read: bool) -> set[Wake | Head]:
         if not read:
