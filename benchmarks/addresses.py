@@ -1,6 +1,14 @@
 """What the `pages` scenario asks for. `pages.request_pages` fills in the blanks."""
 
 _PAGES = """
+    /status/?store=0 /status/?store={small} /status/?store=0&cursor={deep_id} /status/?store=0&q=absent
+    /status/?store=0&state=failing /status/?store=0&state=paused /status/?store=0&state=running
+    /status/?store=0&sort=next /status/?store=0&sort=title /status/?store=0&sort=title&cursor={deep_title}
+    /status/runs/?store=0 /status/runs/?store={small} /status/runs/?store=0&result=failed
+    /status/runs/?store=0&job=3 /status/runs/?store=0&q=absent /status/runs/?store=0&until={yesterday}
+    /status/runs/?store=0&cursor={deep_start} /monitor/?store=0 /monitor/?store={small}
+    /jobs/3/ /jobs/3/change/ /jobs/new/?store=0 /runs/{deep_run}/
+
     /overview/?store=0 /overview/?store=0&span=week /overview/?store={large} /overview/?store={small}
     /status/remove-records/?store=0 /nodes/ /registries/ /broadcasts/ /broadcasts/{broadcast}/
     /orders/?store=0 /orders/?store={large} /orders/?store={small} /orders/?store=0&q=1000002
@@ -32,4 +40,4 @@ _PAGES = """
     /api/notifications /api/notifications?state=pending /api/audit /api/audit?job_id=3 /api/nodes /metrics
 """
 PAGES = _PAGES.split()
-EXPORTS: list[str] = []
+EXPORTS = ["/status/?store={large}&format=csv", "/status/runs/?store=0&result=failed&format=csv"]

@@ -8,7 +8,7 @@ from django import template
 from django.middleware.csrf import get_token
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from jobs.console import preferences, wording
 
@@ -118,3 +118,24 @@ def pager(context: Any, page: Any) -> dict[str, Any]:
 def chart(geometry: dict[str, Any]) -> dict[str, Any]:
     """Draws what `jobs.console.charts.bar_chart` returns."""
     return {"chart": geometry}
+
+
+@register.simple_tag
+def strip(outcomes: list[str]) -> str:
+    """Recent runs, given newest first and drawn oldest first. A failure is taller as well as red."""
+    label = f"{outcomes.count('failed')} of the last {len(outcomes)} runs failed"
+    marks = format_html_join("", '<i class="{}"></i>', ((each,) for each in reversed(outcomes)))
+    return format_html('<span class="strip" role="img" aria-label="{0}" title="{0}">{1}</span>', label, marks)
+
+
+@register.simple_tag(takes_context=True)
+def sort_heading(context: Any, label: str, name: str) -> str:
+    """A `<th>` that sorts by `name`, or the other way if the context's `sort` is that already."""
+    query, current = context.request.GET.copy(), context["sort"]
+    query.pop("cursor", None)
+    query["sort"] = f"-{name}" if current == name else name
+    link = format_html('<a href="?{}">{} ', query.urlencode(), label)
+    if current.removeprefix("-") != name:
+        return format_html("<th>{}{}</a></th>", link, icon("chevrons-up-down"))
+    direction, arrow = ("ascending", "arrow-up") if current == name else ("descending", "arrow-down")
+    return format_html('<th aria-sort="{}">{}{}</a></th>', direction, link, icon(arrow))

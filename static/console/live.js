@@ -58,7 +58,8 @@
   async function refresh() {
     if (document.hidden) return;
     try {
-      const response = await fetch(location.href, { redirect: "manual", signal: AbortSignal.timeout(10000) });
+      const options = { headers: { "X-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(10000) };
+      const response = await fetch(location.href, options);
       if (response.ok) {
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
         for (const old of document.querySelectorAll("[data-live]")) {

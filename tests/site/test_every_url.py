@@ -18,10 +18,11 @@ NEEDS = {
     "anyone": "home choose_scope tokens revoke_token calendars",
     "viewer": """overview audit notifications notification orders store calendar
         status runs monitor job run""",
-    "manager": "remove_records order_new cancel_order resend job_new",
+    "manager": """remove_records order_new cancel_order resend
+        job_new job_change job_duplicate job_action change_status kill_run retry_run""",
     "site viewer": "nodes broadcasts broadcast broadcast_run registries stores",
     "site admin": """drain_node resume_node save_pool delete_pool pause_pool resume_pool
-        broadcast_new kill_broadcast delete_broadcast refresh_registry calendar_new delete_calendar
+        broadcast_new kill_broadcast kill_broadcast_run delete_broadcast refresh_registry calendar_new delete_calendar
         store_new rename_store delete_store add_command remove_command add_check remove_check
         tie_check untie_check
         members member member_new set_role set_address renew_link deactivate_member reactivate_member""",

@@ -1,0 +1,1 @@
+"""The form behind New, Change, Duplicate and New Broadcast."""

@@ -1,0 +1,54 @@
+"""Finding a store's jobs."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import FilteredRelation, Q, QuerySet
+from django.db.models.functions import Coalesce, Lower
+
+from jobs.domain.states import ACTIVE_STATUSES, DEFAULT_POOL, JobStatus
+from jobs.models import Job
+
+# A sort's name, and its field for `paging.page_of`.
+SORTS = {"id": "pk", "title": "sort_title", "next": "waiting__start", "pool": "pool"}
+STATES = ("active", "running", "failing", "late", "paused", "ended")
+LATE_AFTER = timedelta(minutes=1)
+
+
+def matching(search: str) -> Q:
+    """Jobs with the text in what a list shows of them, or with that id."""
+    found = Q(id=int(search)) if search.removeprefix("-").isdecimal() and len(search) < 19 else Q()
+    for field in ("title", "command", "query", "name"):
+        found |= Q(**{f"{field}__icontains": search})
+    return found
+
+
+def find_jobs(
+    store_id: int,
+    now: datetime,
+    *,
+    search: str = "",
+    state: str = "",
+    pool: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[Job]:
+    """`since` and `until` bound the next run."""
+    # The condition of the index on waiting runs, so that it serves sorting by next run.
+    waiting = FilteredRelation("next_run", condition=Q(next_run__node=None, next_run__paused=False))
+    jobs = Job.objects.filter(store_id=store_id).exclude(status=JobStatus.DELETED).defer("description")
+    jobs = jobs.annotate(waiting=waiting).alias(sort_title=Lower(Coalesce("title", "command")))
+    conditions = {
+        "active": Q(status__in=ACTIVE_STATUSES),
+        "running": Q(next_run__node__isnull=False),
+        "failing": Q(health__failures__gt=0) | Q(health__problem__isnull=False),
+        "late": Q(waiting__start__lt=now - LATE_AFTER),
+        "paused": Q(status=JobStatus.PAUSED),
+        "ended": Q(status=JobStatus.ENDED),
+    }
+    return jobs.filter(
+        conditions[state] if state else Q(),
+        matching(search) if search else Q(),
+        Q(pool=pool) | (Q(pool=None) if pool == DEFAULT_POOL else Q()) if pool else Q(),
+        Q(waiting__start__gte=since) if since else Q(),
+        Q(waiting__start__lt=until) if until else Q(),
+    )
