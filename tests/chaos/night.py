@@ -1,5 +1,6 @@
 """One chaos run: load and faults, then calm until all is settled, and then the verdict."""
 
+import signal
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
@@ -42,9 +43,11 @@ class Night:
         self._load = Load(Random(f"load {options.seed}"), options.rate)
         self._faults = Faults(Random(f"faults {options.seed}"), server, options.lease)
         self._vitals = Vitals(self._machines[0])
+        self._is_cut_short = False
 
     def run(self):
         began = time.monotonic()
+        signal.signal(signal.SIGINT, self._cut_short)
         try:
             self._rage(began)
             violations = self._calm_down()
@@ -75,10 +78,15 @@ class Night:
         ]
         return judge.violations() + violations + self._vitals.report()
 
+    def _cut_short(self, *_):
+        print("Going on to the verdict. Ctrl-C again gives up.", flush=True)
+        self._is_cut_short = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
     def _rage(self, began):
         options, faults, load = self._options, self._faults, self._load
         next_fault, next_progress = began, began + _PROGRESS_EVERY
-        while (
+        while not self._is_cut_short and (
             faults.counts.total() < options.faults
             or len(load.one_offs) < options.runs
             or time.monotonic() < began + options.minutes * 60
