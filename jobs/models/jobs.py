@@ -93,7 +93,7 @@ class Job(Table):
 
 
 class Dependency(Table):
-    """`job` runs after `upstream`. `met_by` is the upstream's run that has met it since `job` last fell due."""
+    """`job` runs after `upstream`. `met_by` is the upstream's run that met it since `job` last fell due."""
 
     job = models.ForeignKey(Job, related_name="dependencies", **LOOSE)
     upstream = models.ForeignKey(Job, related_name="dependants", **LOOSE)
@@ -110,7 +110,7 @@ class Dependency(Table):
 
 
 class Health(Table):
-    """What nodes note about a job. It is apart from the job so that running never makes an open form stale."""
+    """What nodes note about a job. It is a row apart, so that runs never make an open form stale."""
 
     job = models.OneToOneField(Job, primary_key=True, related_name="health", **LOOSE)
     failures = models.IntegerField(**default(0))  # Failed runs since the last success.

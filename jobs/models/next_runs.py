@@ -35,7 +35,7 @@ _FLAG = {"editable": False, **default(False)}
 
 
 class NextRun(WcsRun):
-    """A job's next or current run. One row a job is what prevents overlap; `node` is set while it is taken."""
+    """A job's next or current run. One row a job prevents overlap; `node` is set while it is taken."""
 
     job = models.OneToOneField(Job, db_column="scsjobnbr", related_name="next_run", **LOOSE)
     priority = models.IntegerField(db_column="scspriority", **default(DEFAULT_PRIORITY))
@@ -44,7 +44,7 @@ class NextRun(WcsRun):
     upcoming = models.DateTimeField(db_column="scsupcoming", **_OURS)
     checked = models.BooleanField(db_column="scschecked", **_FLAG)
 
-    # What the planner decided, so that claiming needs no rule. `route` is NULL unless a node may take the row.
+    # What the planner decided, so that claiming needs no rule. `route` is NULL unless a node may take it.
     route = models.CharField(max_length=150, db_column="scsroute", **_OURS)
     command = models.CharField(max_length=254, db_column="scscommand", **_OURS)
     fresh_until = models.DateTimeField(db_column="scsfreshuntil", **_OURS)  # Later, Python decides first.

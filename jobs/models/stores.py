@@ -34,7 +34,7 @@ class Member(Table):
 
     @property
     def address(self) -> str:
-        of_user = self.user and getattr(self.user, self.user.get_email_field_name(), "")
+        of_user = getattr(self.user, self.user.get_email_field_name(), "") if self.user else ""
         return (self.email or "").strip() or of_user or ""
 
 

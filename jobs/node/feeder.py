@@ -43,11 +43,11 @@ class Feeder:
 
     def poll(self, timeout: float) -> None:
         """Like `Crew.poll`, and keeps the waiting tasks moving."""
-        self._feed()
+        self.feed()
         if self._runner and self.is_feeding:
             timeout = min(timeout, self._runner.until - time.monotonic())
         self._crew.poll(timeout)
-        self._feed()
+        self.feed()
 
     def release_all(self) -> None:
         """Give every task that has not begun a worker of its own."""
@@ -57,7 +57,7 @@ class Feeder:
         while self._crew.waiting:
             self._crew.begin([self._crew.waiting.popleft()])
 
-    def _feed(self) -> None:
+    def feed(self) -> None:
         waiting = self._crew.waiting
         if runner := self._runner:
             if self._last and self._last.result:

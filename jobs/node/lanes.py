@@ -5,6 +5,7 @@ renewed by a survey at every poll, at every notification, and whenever a claim c
 """
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -87,7 +88,7 @@ class Lanes:
             if lane.priority == top[lane.pool]
         ]
 
-    def claimed(self, wants: Sequence[Want], claims: Sequence[Claim], now: float) -> None:
+    def claimed(self, wants: Sequence[Want], claims: Sequence[Claim]) -> None:
         taken = Counter(row.queue for row, _ in claims)
         for row, job in claims:
             lane = self._lanes.get((job.route, row.priority))
@@ -98,7 +99,7 @@ class Lanes:
             self.is_stale |= count < want["most"]
             lane.misses = 0 if count else lane.misses + 1
             if lane.misses > 1:
-                lane.ready = now + min(0.001 * 2 ** min(lane.misses, 10), _LONGEST_REST)
+                lane.ready = time.monotonic() + min(0.001 * 2 ** min(lane.misses, 10), _LONGEST_REST)
 
     def _open(self, free: Mapping[str, int]) -> list[Lane]:
         return [

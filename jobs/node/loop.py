@@ -181,7 +181,7 @@ class Loop:
             dispatcher.survey(link.engine)
         dispatcher.lanes.paused = set(slots.sizes) if orders.all_paused else orders.paused_pools
         dispatcher.is_taking = not (orders.draining or self._stop_requests)
-        dispatcher.has_broadcast |= orders.has_broadcast and dispatcher.is_taking
+        dispatcher.broadcasting.may_be_due |= orders.has_broadcast and dispatcher.is_taking
         if orders.needs_planning:
             link.watcher.plan()
         if orders.has_mail:

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from jobs.domain.errors import BadSchedule
 from jobs.domain.results import Result
@@ -87,6 +87,9 @@ class Slots:
             self._end(task, check_failed=True)
         else:
             self._run(task)
+
+    def stored(self, job_ids: Container[int]) -> None:
+        self.endings = [ending for ending in self.endings if ending.claim.job.id not in job_ids]
 
     def given_back(self, job_id: int) -> None:
         self._used[self.starts.pop(job_id).pool] -= 1

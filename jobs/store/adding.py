@@ -4,17 +4,16 @@ On PostgreSQL that is one call, so that `schedule()` costs a single round trip a
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
-from zlib import crc32
 
 from django.db import connection
 from django.db.models import Model
 
 from jobs.models import AuditEntry, Job, NextRun
 from jobs.store.cycle.protocol import WAITING_FIELDS
+from jobs.store.functions import PINNED_PLANS, Function
 from jobs.store.plans import IDLE
-from jobs.store.rows import batches, columns, insert_rows, postgres_types, to_json
+from jobs.store.rows import batches, column_list, columns, insert_rows, record_type, to_json
 from jobs.store.transactions import CHANNEL, MARK, Wake, writing
 
 
@@ -53,7 +52,7 @@ def add_jobs(new: Sequence[NewJob], wake: Wake) -> list[int]:
                 )
                 for each in batch
             ]
-            cursor.execute(f"SELECT {function_name()}(%s, %s)", [to_json(given), _payload(wake, batch)])
+            cursor.execute(f"SELECT {add.name}(%s, %s)", [to_json(given), _payload(wake, batch)])
             ids += cursor.fetchone()[0]
     return ids
 
@@ -66,15 +65,9 @@ def _payload(wake: Wake, new: Sequence[NewJob]) -> str:
     return wake.value
 
 
-@cache
-def function_name() -> str:
-    return f"sch_add_{crc32(create_function_sql('').encode()):08x}"
-
-
-def create_function_sql(name: str) -> str:
-    return f"""
-        CREATE OR REPLACE FUNCTION {name}(p_jobs jsonb, p_payload text) RETURNS bigint[]
-        LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+@Function
+def add() -> str:
+    return f"""(p_jobs jsonb, p_payload text) RETURNS bigint[] {PINNED_PLANS} AS $$
         DECLARE
             v_mark text := coalesce(current_setting('scheduler.own', true), '');
             v_ignored text := {MARK["postgresql"]};
@@ -93,14 +86,13 @@ def create_function_sql(name: str) -> str:
 
 
 def _insert(model: type[Model], key: str, part: int) -> str:
-    names, types = _FIELDS[model], postgres_types(model)
+    names = _FIELDS[model]
     defaults = {field.attname: field.default for field in model._meta.concrete_fields if field.has_default()}
     values = [
         f'coalesce(r."{name}", {defaults[name]!r})' if name in defaults else f'r."{name}"' for name in names
     ]
     return f"""
-        INSERT INTO {model._meta.db_table} ({", ".join(columns(model)[name] for name in (key, *names))})
+        INSERT INTO {model._meta.db_table} ({column_list(model, [key, *names])})
         SELECT given.job_id, {", ".join(values)}
-        FROM given, jsonb_to_record(nullif(parts -> {part}, 'null'))
-                    AS r({", ".join(f'"{name}" {types[name]}' for name in names)})
+        FROM given, jsonb_to_record(nullif(parts -> {part}, 'null')) AS r({record_type(model, names)})
         WHERE parts -> {part} <> 'null'"""

@@ -93,6 +93,10 @@ class Claim(NamedTuple):
     row: Row
     job: JobFacts
 
+    @property
+    def key(self) -> tuple[int, int | None]:
+        return self.row.id, self.row.ticket
+
 
 def route_of(pool: str, host: str | None) -> str:
     return f"{pool}\n{host.lower()}" if host else pool

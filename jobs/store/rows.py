@@ -67,7 +67,7 @@ def _select_sql(
     key = columns(model)[by]
     times = [index for index, name in enumerate(fields) if type(model._meta.get_field(name)) is DateTimeField]
     tail = f"ORDER BY {key} {'' if connection.vendor == 'sqlite' else lock.value}"
-    return f"SELECT {_column_list(model, fields)} FROM {model._meta.db_table} WHERE {key}", tail, times
+    return f"SELECT {column_list(model, fields)} FROM {model._meta.db_table} WHERE {key}", tail, times
 
 
 def insert_rows(model: type[Model], rows: Sequence[Values], *, on_conflict: str = "") -> list[int]:
@@ -80,7 +80,7 @@ def insert_rows(model: type[Model], rows: Sequence[Values], *, on_conflict: str 
         source, params = _as_table(model, named, values)
         with connection.cursor() as cursor:
             cursor.execute(
-                f"INSERT INTO {model._meta.db_table} ({_column_list(model, named)}) {source} {on_conflict} "
+                f"INSERT INTO {model._meta.db_table} ({column_list(model, named)}) {source} {on_conflict} "
                 f"RETURNING {model._meta.pk.column}",
                 params,
             )
@@ -100,7 +100,7 @@ def upsert_rows(
             if name not in key
         ]
         changes.append(f"optcounter = {table}.optcounter + 1")
-        clause = f"ON CONFLICT ({_column_list(model, key)}) DO UPDATE SET {', '.join(changes)}"
+        clause = f"ON CONFLICT ({column_list(model, key)}) DO UPDATE SET {', '.join(changes)}"
         insert_rows(model, rows, on_conflict=clause)
 
 
@@ -119,7 +119,7 @@ def update_rows(model: type[Model], rows: Sequence[Values]) -> None:
             )
 
 
-def _column_list(model: type[Model], names: Sequence[str]) -> str:
+def column_list(model: type[Model], names: Sequence[str]) -> str:
     return ", ".join(columns(model)[name] for name in names)
 
 
@@ -135,10 +135,14 @@ def postgres_types(model: type[Model]) -> dict[str, str]:
     return {field.attname: str(field.db_type(connection)) for field in model._meta.concrete_fields}
 
 
+def record_type(model: type[Model], names: Sequence[str]) -> str:
+    """The column definitions with which PostgreSQL reads such rows from JSON."""
+    return ", ".join(f'"{name}" {postgres_types(model)[name]}' for name in names)
+
+
 def _as_table(model: type[Model], names: Sequence[str], rows: Sequence[Values]) -> tuple[str, list[Any]]:
     if connection.vendor == "sqlite":
         placeholders = ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
         return f"VALUES {placeholders}", [sqlite_value(row[name]) for row in rows for name in names]
     # One JSON parameter is far quicker to send than thousands of values.
-    shape = ", ".join(f'"{name}" {postgres_types(model)[name]}' for name in names)
-    return f"SELECT * FROM json_to_recordset(%s) AS given({shape})", [to_json(rows)]
+    return f"SELECT * FROM json_to_recordset(%s) AS given({record_type(model, names)})", [to_json(rows)]

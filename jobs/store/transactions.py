@@ -31,8 +31,10 @@ BY_HAND = {
 }
 
 # A node neither waits behind someone's open transaction nor, if it freezes, keeps others waiting.
+LOCK_TIMEOUT = "50ms"
 _IMPATIENCE = (
-    "set_config('lock_timeout', '50ms', true), set_config('idle_in_transaction_session_timeout', '5s', true)"
+    f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true), "
+    "set_config('idle_in_transaction_session_timeout', '5s', true)"
 )
 
 
@@ -47,7 +49,7 @@ def writing(wake: Wake | None = None, *, impatient: bool = False) -> Iterator[da
             yield database_now()
         return
     joins_callers = database.in_atomic_block or not database.get_autocommit()
-    database.scheduler_is_writing = True  # type: ignore[attr-defined]
+    database.scheduler_is_writing = True
     try:
         with transaction.atomic(), database.cursor() as cursor:
             if database.vendor == "sqlite":
@@ -61,7 +63,7 @@ def writing(wake: Wake | None = None, *, impatient: bool = False) -> Iterator[da
                 if joins_callers:
                     cursor.execute(f"SELECT {UNMARK['postgresql']}")
     finally:
-        database.scheduler_is_writing = False  # type: ignore[attr-defined]
+        database.scheduler_is_writing = False
 
 
 def reading() -> AbstractContextManager[object]:

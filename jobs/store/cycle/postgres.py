@@ -12,7 +12,7 @@ from psycopg.adapt import Transformer
 from psycopg.pq import ExecStatus, Format
 from psycopg.pq.abc import PGresult
 
-from jobs.store.cycle.postgres_function import CHANGED, FENCED, function_name
+from jobs.store.cycle.postgres_functions import CHANGED, FENCED, cycle, survey
 from jobs.store.cycle.protocol import Contended, Fenced, Head, Step, Taker, claim_from
 from jobs.store.facts import Claim
 from jobs.store.rows import to_json
@@ -52,8 +52,8 @@ class PostgresEngine:
         self._database: psycopg.Connection[Any] = connection.connection
         self._wire = self._database.pgconn
         self._errors = connection.wrap_database_errors
-        self._cycle = Call(self._database, function_name(), 8)
-        self._survey = Call(self._database, f"{function_name()}_survey", 2)
+        self._cycle = Call(self._database, cycle.name, 8)
+        self._survey = Call(self._database, survey.name, 2)
         self._heard: set[Wake | Head] = set()
         self._await_answer: Callable[[], object] = lambda: self._wait(select.POLLIN)
 

@@ -5,49 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, TypedDict
 
+from jobs.models import NextRun
 from jobs.store.facts import CLAIMED_FIELDS, Claim, JobFacts, Row
+from jobs.store.rows import columns
 from jobs.store.transactions import Wake
 
 # The fields of a waiting SCHACTIVE row, all of which a finished run's successor sets.
-WAITING_FIELDS = (
-    *(
-        "due",
-        "start",
-        "upcoming",
-        "attempt",
-        "manual",
-        "checked",
-        "retry_of",
-        "state",
-        "priority",
-        "attempts_left",
-    ),
-    *(
-        "policy",
-        "route",
-        "command",
-        "fresh_until",
-        "careful",
-        "fault",
-        "late_after",
-        "paused",
-        "anchor",
-        "fingerprint",
-    ),
-    *(
-        "node_id",
-        "ticket",
-        "run_id",
-        "queue",
-        "started",
-        "ended",
-        "result",
-        "blocked_by",
-        "again",
-        "again_manual",
-    ),
-    *("moved", "ranked", "alerted"),
-)
+WAITING_FIELDS = tuple(name for name in columns(NextRun) if name not in ("id", "job_id", "version"))
 RESULT_FIELDS = ("ended", "reason", "value", "text", "cpu", "memory")
 
 
@@ -80,7 +44,7 @@ class Head(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
-    """Rows are dicts. Each has the `id` of a taken SCHACTIVE row, and the `version` that it must still have."""
+    """Each row has the `id` of a taken SCHACTIVE row, and the `version` that it must still have."""
 
     # With `run` (or None) and any of RESULT_FIELDS; removals with `ends_job`, advances with `next`.
     removals: list[dict[str, Any]] = field(default_factory=list)
@@ -107,7 +71,7 @@ class Engine(Protocol):
         """The database's time, and the head of each lane among the commands that the node knows."""
 
     def listen(self, await_answer: Callable[[], object]) -> int | None:
-        """Start hearing of changes. Returns a descriptor that turns readable then, or None to be asked often.
+        """Start hearing of changes. Returns a descriptor that turns readable then; with None, ask often.
 
         From now on, a call waits for the server in `await_answer`, which returns once that is readable.
         """
@@ -119,34 +83,3 @@ class Engine(Protocol):
 def claim_from(values: Sequence[Any]) -> Claim:
     split = len(CLAIMED_FIELDS)
     return Claim(Row(*values[:split]), JobFacts._make(values[split:]))
-
-
-def survey_sql(routes: str, knows_command: str) -> str:
-    """Finds each lane by one probe of the index, however many runs wait in it."""
-    return f"""
-        WITH RECURSIVE lane(route, priority) AS (
-            SELECT route, -2147483648 FROM ({routes}) AS routes
-            UNION ALL
-            SELECT route, (SELECT scspriority FROM schactive WHERE scsroute = route AND scspriority > priority
-                           ORDER BY scspriority LIMIT 1)
-            FROM lane WHERE priority IS NOT NULL
-        )
-        SELECT route, priority, (SELECT scsprefstart FROM schactive
-                                 WHERE scsroute = route AND scspriority = priority AND {knows_command}
-                                 ORDER BY scsprefstart LIMIT 1)
-        FROM lane WHERE priority > -2147483648"""
-
-
-# Taking a row, given the SQL for the time and for the new run's id. Both engines then copy it to history.
-def take_sql(now: str, run_id: str, starts: str) -> str:
-    return f"""
-        scsroute = NULL, scsalerted = FALSE, optcounter = a.optcounter + 1,
-        scsactlstart = CASE WHEN a.scsprefstart > {now} THEN a.scsprefstart ELSE {now} END,
-        scsrun = CASE WHEN {starts} THEN {run_id} END,
-        scsstate = CASE WHEN NOT ({starts}) THEN a.scsstate WHEN a.scsattempt > 1 THEN 'RF' ELSE 'R' END"""
-
-
-COPIED_TO_HISTORY = (
-    "scsjobnbr, scsprefstart, scsstate, scsactlstart, scsattleft, scsinstrecov, scsqueue, scssequence, "
-    "scsdue, scsattempt, scsmanual, scsnode"
-)

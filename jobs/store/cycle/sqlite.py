@@ -12,7 +12,6 @@ from django.db.models import BooleanField, DateTimeField, Model
 
 from jobs.models import Job, NextRun
 from jobs.store.cycle.protocol import (
-    COPIED_TO_HISTORY,
     RESULT_FIELDS,
     WAITING_FIELDS,
     Contended,
@@ -22,9 +21,8 @@ from jobs.store.cycle.protocol import (
     Taker,
     Want,
     claim_from,
-    survey_sql,
-    take_sql,
 )
+from jobs.store.cycle.statements import COPIED_TO_HISTORY, survey_sql, take_sql
 from jobs.store.facts import CLAIMED_FIELDS, Claim, JobFacts
 from jobs.store.rows import columns, sqlite_value, to_json
 from jobs.store.transactions import MARK, UNMARK, Wake
@@ -36,21 +34,25 @@ _STILL_OURS = "scsinstrefnum = :id AND optcounter = :version"
 _END_JOB = """UPDATE schconfig SET sccactive = 'C', optcounter = coalesce(optcounter, 0) + 1
               WHERE sccjobrefnum = (SELECT scsjobnbr FROM schactive WHERE scsinstrefnum = :id)"""
 _REMOVE = f"DELETE FROM schactive WHERE {_STILL_OURS}"
-_ADVANCE = f"""UPDATE schactive SET {", ".join(f"{columns(NextRun)[name]} = :{name}" for name in WAITING_FIELDS)},
-               optcounter = optcounter + 1 WHERE {_STILL_OURS}"""
-_SAVE = """UPDATE schstatus SET scsend = max(:ended, scsactlstart), scsreason = :reason, scsreturn = :value,
-               scsreturntext = :text, scscpu = coalesce(:cpu, scscpu), scsmemory = coalesce(:memory, scsmemory),
-               scsstate = iif(:reason IS NULL, 'C', 'CF'), scsresult = iif(:reason IS NULL, 'S', 'F'),
-               optcounter = optcounter + 1 WHERE scsinstrefnum = :run"""
-_PICK = f"""SELECT scsprefstart || '', scsinstrefnum, coalesce(scsfreshuntil > max(:now, scsprefstart), TRUE)
-            FROM schactive INDEXED BY schactive_claimable
-            WHERE scsroute = :route AND scspriority = :priority AND scsprefstart <= :horizon AND {_KNOWS_COMMAND}
-            ORDER BY scsprefstart, scsinstrefnum LIMIT :most"""
+_ASSIGN_WAITING = ", ".join(f"{columns(NextRun)[name]} = :{name}" for name in WAITING_FIELDS)
+_ADVANCE = f"UPDATE schactive SET {_ASSIGN_WAITING}, optcounter = optcounter + 1 WHERE {_STILL_OURS}"
+_SAVE = """
+    UPDATE schstatus SET scsreason = :reason, scsreturn = :value, scsreturntext = :text,
+        scsend = max(:ended, scsactlstart), optcounter = optcounter + 1,
+        scscpu = coalesce(:cpu, scscpu), scsmemory = coalesce(:memory, scsmemory),
+        scsstate = iif(:reason IS NULL, 'C', 'CF'), scsresult = iif(:reason IS NULL, 'S', 'F')
+    WHERE scsinstrefnum = :run"""
+_PICK = f"""
+    SELECT +scsprefstart, scsinstrefnum, coalesce(scsfreshuntil > max(:now, scsprefstart), TRUE)
+    FROM schactive INDEXED BY schactive_claimable
+    WHERE scsroute = :route AND scspriority = :priority AND scsprefstart <= :horizon AND {_KNOWS_COMMAND}
+    ORDER BY scsprefstart, scsinstrefnum LIMIT :most"""
 _TAKING = take_sql(":now", ":run", ":run IS NOT NULL")
 _TAKE = f"""UPDATE schactive AS a SET scsnode = :node, scsticket = :ticket, scsqueue = :queue, {_TAKING}
             WHERE scsinstrefnum = :id"""
-_START = f"""UPDATE schactive AS a SET scsdue = :due, scsprefstart = :start, scsupcoming = :upcoming, {_TAKING}
-             WHERE {_STILL_OURS}"""
+_START = f"""
+    UPDATE schactive AS a SET scsdue = :due, scsprefstart = :start, scsupcoming = :upcoming, {_TAKING}
+    WHERE {_STILL_OURS}"""
 _TAKEN = """FROM json_each(?) AS ids CROSS JOIN schactive a ON scsinstrefnum = ids.value
             CROSS JOIN schconfig j ON sccjobrefnum = scsjobnbr"""
 _BEGIN_RUNS = f"""INSERT INTO schstatus (scsinstrefnum, scsstore, {COPIED_TO_HISTORY})
@@ -163,7 +165,7 @@ class SqliteEngine:
         return [claim_from(_converted(list(row))) for row in self._database.execute(_CLAIMS, ids)]
 
     def _pick(self, wants: list[Want], common: dict[str, Any]) -> list[tuple[str, int, bool]]:
-        found = defaultdict(list)
+        found: dict[tuple[str, int], list[Any]] = defaultdict(list)
         for want in wants:
             found[want["queue"], want["most"]] += self._database.execute(_PICK, {**common, **want}).fetchall()
         return [

@@ -7,8 +7,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE
 from jobs.models import Member, Pool, Site, Store, StoreCheck
-from jobs.store import adding
-from jobs.store.cycle.postgres_function import create_function_sql, function_name
+from jobs.store.adding import add
+from jobs.store.cycle.postgres_functions import cycle, survey
 from jobs.store.plans import ALWAYS_CHECK
 from jobs.store.schema import every_table, hand_written
 from jobs.store.schema.triggers import PREFIX
@@ -55,8 +55,7 @@ def _create_sql() -> list[str]:
         if vendor == "sqlite"
         else [
             *statements,
-            create_function_sql(function_name()),
-            adding.create_function_sql(adding.function_name()),
+            *(function.create_sql() for function in (add, cycle, survey)),
             *_STORAGE,
         ]
     )
