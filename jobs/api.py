@@ -46,7 +46,7 @@ Moment = datetime | timedelta | str | None
 
 
 class Options(TypedDict, total=False):
-    """The keywords of `schedule`. Durations are seconds or timedeltas; a timedelta as a time counts from now."""
+    """The keywords of `schedule`. Durations are seconds or timedeltas; as a time, one counts from now."""
 
     start: Moment
     end: Moment

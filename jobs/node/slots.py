@@ -127,12 +127,13 @@ class Slots:
                 self.next_deadline = min(self.next_deadline, task.deadline)
 
     def write_log(self) -> None:
-        """One line a run. The node calls this while its workers are busy, not on the way to a claim."""
+        """One line a run."""
         for task in self._to_log if logger.isEnabledFor(logging.INFO) else ():
             assert task.result
             outcome = f"failed ({task.result.reason})" if task.result.reason else "succeeded"
             kind = "run" if task.row else "broadcast run"
-            line = f"Job {task.job.id} {task.job.command}, {kind} {task.run_id}, {outcome} in {task.seconds:.3f} s"
+            job = f"{task.job.id} {task.job.command}"
+            line = f"Job {job}, {kind} {task.run_id}, {outcome} in {task.seconds:.3f} s"
             # `logger.info` would walk the stack for its caller, which takes longer than a quick job.
             logger.handle(logger.makeRecord(logger.name, logging.INFO, "", 0, line, (), None))
         self._to_log.clear()

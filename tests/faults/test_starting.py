@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from jobs import api
 from jobs.domain.errors import Refused
 from jobs.models import Node, Notification, Run
-from jobs.store.cycle.postgres_function import function_name
+from jobs.store.cycle.postgres_functions import cycle
 from jobs.store.schema.migrating import require_current_schema
 from tests.faults.conftest import OWNER, are_gone, outcomes, start_gated
 from tests.support.postgres import free_port
@@ -104,7 +104,7 @@ def test_a_running_node_stops_when_a_newer_release_takes_its_schema_away(own):
 
     MigrationRecorder(connection).record_applied("jobs", "9999_from_the_future")
     with connection.cursor() as cursor:
-        cursor.execute(f"DROP FUNCTION {function_name()}")
+        cursor.execute(f"DROP FUNCTION {cycle.name}")
     api.schedule("Work")
 
     assert node.popen.wait(60) == 1 and "from a newer release" in node.output

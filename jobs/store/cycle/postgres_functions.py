@@ -94,7 +94,8 @@ def _settle(rows: str, change_rows: str) -> str:
     return f"""
         WITH e AS (
             SELECT * FROM json_to_recordset({rows})
-            AS e(id bigint, version int, run bigint, ends_job bool, next json, {record_type(Run, RESULT_FIELDS)})),
+            AS e(id bigint, version int, run bigint, ends_job bool, next json,
+                 {record_type(Run, RESULT_FIELDS)})),
         {change_rows},
         saved AS (
             UPDATE schstatus r SET scsreason = s.reason, scsreturn = s.value, scsreturntext = s.text,
@@ -109,7 +110,7 @@ def _settle(rows: str, change_rows: str) -> str:
 
 def _require_all(rows: str) -> str:
     return f"""IF v_count <> json_array_length({rows}) THEN
-                   RAISE 'a job changed while it ran; the node will read it again' USING ERRCODE = '{CHANGED}';
+                   RAISE 'a job changed while it ran; it will be read again' USING ERRCODE = '{CHANGED}';
                END IF;"""
 
 
