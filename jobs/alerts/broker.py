@@ -13,6 +13,9 @@ from jobs.alerts.outages import patiently
 
 
 class PatientBroker(ORM):
+    def __init__(self, list_key: str | None = None) -> None:
+        patiently(lambda: ORM.__init__(self, list_key))  # It connects.
+
     def dequeue(self) -> Any:
         if _is_orphaned():
             os.killpg(0, signal.SIGKILL)

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
 
 from django.db import Error, connection, connections
 
@@ -49,11 +48,7 @@ def run_node(identity: Identity) -> None:
     system.adopt_orphans()
     crew = Crew(keeper)
     loop = Loop(crew)
-    try:
-        link = _join(identity, lease, crew)
-    except Error as error:
-        cause = " ".join(str(error).split())
-        raise Refused(f"The database failed while the node was starting: {cause}") from None
+    link = _join(identity, lease, crew)
     try:
         if loop.run(link):
             link.leave()
@@ -71,8 +66,10 @@ def _join(identity: Identity, lease: Lease, crew: Crew) -> Link:
     with link.guard:
         _warn_of_other_keys(link.node)
         has_seen_the_cluster = recovery.has_been_up_for(config().lease_seconds)
-    with suppress(Contended, Error):  # Before the first claim, or nothing would ever be seen to be late.
-        watch_once(judge_nodes=has_seen_the_cluster, judge_routes=False)
+        try:  # Before the first claim, or nothing would ever be seen to be late.
+            watch_once(judge_nodes=has_seen_the_cluster, judge_routes=False)
+        except (Contended, Error):
+            connection.close()
     with link.guard:
         link.open(has_seen_the_cluster=has_seen_the_cluster)
     return link

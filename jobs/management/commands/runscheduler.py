@@ -9,6 +9,7 @@ from jobs.domain.errors import Invalid, SchedulerError
 from jobs.node.identity import Identity
 from jobs.node.main import run_node
 from jobs.store.cluster import read_pool
+from jobs.store.schema.migrating import refusing_on_database_errors
 
 
 class Command(BaseCommand):
@@ -42,7 +43,8 @@ class Command(BaseCommand):
             self.stdout.write("SCHEDULER_ENABLED is false, so this instance runs no job.")
             return
         try:
-            run_node(Identity(host, clone, pools))
+            with refusing_on_database_errors():
+                run_node(Identity(host, clone, pools))
         except SchedulerError as error:
             raise CommandError(error) from None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from django.db import DatabaseError, connection, connections
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, connections
 from django.db.migrations.recorder import MigrationRecorder
 
 from jobs import migrations
@@ -61,6 +61,15 @@ def require_reachable() -> None:
         raise Refused(
             f"Cannot reach the database {name}: {cause}. Check DATABASE_URL and the server."
         ) from None
+
+
+@contextmanager
+def refusing_on_database_errors() -> Iterator[None]:
+    """For start-up, where a database that goes away deserves one line and no traceback."""
+    try:
+        yield
+    except (InterfaceError, OperationalError) as error:
+        raise Refused(f"The database failed during start-up: {' '.join(str(error).split())}") from None
 
 
 def require_unicode() -> None:
