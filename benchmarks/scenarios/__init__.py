@@ -1,7 +1,7 @@
 """Every scenario, by the name that the command line takes."""
 
 from benchmarks import pages
-from benchmarks.scenarios import drain, features, growth, idle, punctuality, scale
+from benchmarks.scenarios import drain, features, growth, idle, punctuality, scale, transfer
 
 SCENARIOS = {
     scenario.name: scenario
@@ -16,6 +16,7 @@ SCENARIOS = {
         idle.IDLE,
         growth.GROWTH,
         features.FEATURES,
+        transfer.TRANSFER,
         pages.SCENARIO,
     )
 }

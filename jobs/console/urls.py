@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from jobs.console import account, converters, job_actions, job_view, monitor, run_view, status  # noqa: F401
+from jobs.console import account, converters, importing, job_actions, job_view, monitor, run_view, status  # noqa: F401
 from jobs.console.job_form import views as job_form
 
 app_name = "console"
@@ -28,5 +28,6 @@ urlpatterns = [
     path(
         "broadcasts/runs/<id:run_id>/kill/", run_view.kill, {"of_broadcast": True}, name="kill_broadcast_run"
     ),
+    path("import/", importing.import_page, name="import"),
     path("", include("jobs.console.site.urls")),
 ]

@@ -1,16 +1,20 @@
 """Calendars of excluded times: public holidays, dates and weekly windows, on a job's wall clock."""
 
 import re
-from collections.abc import Container
+from bisect import bisect
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
+from zlib import crc32
 from zoneinfo import ZoneInfo
 
 from jobs.domain.errors import BadSchedule
 
 MOST_LINES = 5000
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SPANS = {"daily": ("mon", "sun"), "weekdays": ("mon", "fri"), "weekends": ("sat", "sun")}
 _DAY_MINUTES = 24 * 60
 _WEEK_MINUTES = 7 * _DAY_MINUTES
 _TO = r"\s*(?:-|–|to)\s*"
@@ -21,8 +25,12 @@ _DATES = re.compile(rf"(\d{{4}}-\d\d-\d\d)(?:(?:{_TO}|\s*\.\.\s*)(\d{{4}}-\d\d-\
 @dataclass(frozen=True)
 class Exclusions:
     country: str
-    dates: tuple[tuple[date, date], ...]  # First and last day of each span.
+    dates: tuple[tuple[date, date], ...]  # First and last day of each span, in order.
     windows: tuple[tuple[int, int], ...]  # Minutes from Monday 00:00; the end is not part of it.
+
+    @cached_property
+    def digest(self) -> int:
+        return crc32(repr(self).encode())
 
     def first_allowed(self, instant: datetime, zone: ZoneInfo) -> datetime:
         """`instant` itself unless it is excluded; else the end of the exclusion."""
@@ -32,9 +40,8 @@ class Exclusions:
 
     def _excluded_until(self, wall_clock: datetime) -> datetime | None:
         today = wall_clock.date()
-        for first, last in self.dates:
-            if first <= today <= last:
-                return datetime.combine(last + timedelta(days=1), time())
+        if (begun := bisect(self.dates, (today, date.max))) and today <= (last := self.dates[begun - 1][1]):
+            return datetime.combine(last + timedelta(days=1), time())
         if self.country and today in public_holidays(self.country):
             return datetime.combine(today + timedelta(days=1), time())
         minute = today.weekday() * _DAY_MINUTES + wall_clock.hour * 60 + wall_clock.minute
@@ -45,12 +52,16 @@ class Exclusions:
 
 
 def _reached(wall_clock: datetime, zone: ZoneInfo, after: datetime) -> datetime:
-    """The first instant after `after` at which clocks show `wall_clock` or have jumped past it."""
-    instants = (wall_clock.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
-    instant = min(instant for instant in instants if instant > after)
-    while instant.astimezone(zone).replace(tzinfo=None) < wall_clock:
-        instant += timedelta(minutes=1)
-    return instant
+    """When clocks reach `wall_clock`, or when they are changed on the way there."""
+    local = after.astimezone(zone)
+    before, reached = after.astimezone(UTC).replace(microsecond=0), wall_clock.replace(tzinfo=UTC)
+    reached -= local.utcoffset() or timedelta()
+    if reached.astimezone(zone).utcoffset() != local.utcoffset():
+        while seconds := (reached - before).total_seconds() // 2:
+            middle = before + timedelta(seconds=seconds)
+            is_unchanged = middle.astimezone(zone).utcoffset() == local.utcoffset()
+            before, reached = (middle, reached) if is_unchanged else (before, middle)
+    return reached
 
 
 @lru_cache(maxsize=64)
@@ -60,7 +71,7 @@ def public_holidays(country: str) -> Container[date]:
     code, _, region = country.upper().partition("-")
     try:
         return holidays.country_holidays(code, subdiv=region or None)
-    except NotImplementedError:
+    except (NotImplementedError, TypeError):  # Its other names, such as MON, are no countries.
         raise BadSchedule(
             f"No public holidays are known for {country!r}. Use an ISO code such as US, GB-SCT or DE-BY."
         ) from None
@@ -71,14 +82,21 @@ def parse_exclusions(country: str, dates: str, windows: str) -> Exclusions:
     """Read a calendar's three texts. Entries are separated by lines, commas or semicolons."""
     if country := country.strip():
         public_holidays(country)
-    spans = sorted(span for entry in _entries(windows) for span in _parse_window(entry))
-    covered = 0
-    for begins, ends in spans:
-        if begins <= covered:
-            covered = max(covered, ends)
-    if covered >= _WEEK_MINUTES:
+    spans = _merged((span for entry in _entries(windows) for span in _parse_window(entry)), 0)
+    if spans == ((0, _WEEK_MINUTES),):
         raise BadSchedule("The weekly windows exclude the whole week, so no job could ever run.")
-    return Exclusions(country, tuple(_parse_dates(entry) for entry in _entries(dates)), tuple(spans))
+    return Exclusions(country, _merged(map(_parse_dates, _entries(dates)), timedelta(days=1)), spans)
+
+
+def _merged(spans: Iterable[tuple[Any, Any]], gap: Any) -> tuple[tuple[Any, Any], ...]:
+    """In order, with those joined that overlap or are at most `gap` apart."""
+    merged: list[tuple[Any, Any]] = []
+    for first, last in sorted(spans):
+        if merged and first <= merged[-1][1] + gap:
+            merged[-1] = merged[-1][0], max(merged[-1][1], last)
+        else:
+            merged.append((first, last))
+    return tuple(merged)
 
 
 def _entries(text: str) -> list[str]:
@@ -104,9 +122,9 @@ def _parse_dates(entry: str) -> tuple[date, date]:
 
 def _parse_window(entry: str) -> list[tuple[int, int]]:
     problem = BadSchedule(f"{entry!r} is not a weekly window such as Sun, Sat-Sun or Mon-Fri 22:00-06:00.")
-    if not (match := _WINDOW.fullmatch(entry)):
+    if len(entry) > 100 or not (match := _WINDOW.fullmatch(entry)):
         raise problem
-    names = ("mon", "sun") if match[1] == "daily" else (match[1], match[2] or match[1])
+    names = (not match[2] and _SPANS.get(match[1])) or (match[1], match[2] or match[1])
     days = [day for name in names for day in range(7) if len(name) >= 3 and _DAYS[day].startswith(name)]
     begins, ends = 0, _DAY_MINUTES
     if match[3]:

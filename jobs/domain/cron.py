@@ -1,5 +1,6 @@
 """Cron lines. cronsim walks the wall clock; the rules for clock changes are here."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -18,6 +19,9 @@ MACROS = {
     "@hourly": "0 * * * *",
 }
 _ANY_TIME = datetime(2024, 1, 1)
+_LONGEST_LINE = 254
+# Sunday is 0 and 7, and cronsim takes its name for 0, which cannot end a range.
+_UP_TO_SUNDAY = re.compile(r"\b([1-6]|mon|tue|wed|thu|fri|sat)-(?:0|sun)\b", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -29,7 +33,10 @@ def five_fields(line: str) -> str:
             f"The cron line {line!r} needs five fields (minute, hour, day of month, month, day of week) "
             f"or one of {', '.join(MACROS)}."
         )
+    fields[4] = _UP_TO_SUNDAY.sub(r"\1-7", fields[4])
     expanded = " ".join(fields)
+    if len(expanded) > _LONGEST_LINE:
+        raise BadSchedule(f"A cron line has at most {_LONGEST_LINE} characters.")
     try:
         # With every month allowed, only a fault of syntax is left.
         CronSim(" ".join([*fields[:3], "*", fields[4]]), _ANY_TIME)
@@ -45,7 +52,7 @@ def five_fields(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def next_match(line: str, zone: ZoneInfo, after: datetime) -> datetime | None:
-    """The first instant later than `after` at which the line fires, in UTC."""
+    """The first instant later than `after` at which the line fires. Both are in UTC."""
     line = five_fields(line)
     local = after.astimezone(zone)
     wall_clock = local.replace(tzinfo=None, fold=0)
@@ -81,4 +88,4 @@ def _first_valid_instant(skipped: datetime, zone: ZoneInfo) -> datetime:
 def cron_in_words(line: str) -> str:
     cron = CronSim(five_fields(line), _ANY_TIME)
     words = cron.explain()
-    return words if cron.day_and else words.replace(" and on ", " or on ")
+    return words if cron.day_and else " or on ".join(words.rsplit(" and on ", 1))

@@ -17,6 +17,7 @@ EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 LATEST = datetime(3000, 1, 1, tzinfo=UTC)
 MOST_COUNTED = 1000
 _MOST_EXCLUDED_IN_A_ROW = 3000
+_LONGEST_EXCLUSION = timedelta(days=50 * 365)  # Holidays are known only so far ahead.
 
 
 class Schedule(NamedTuple):
@@ -34,35 +35,43 @@ class Schedule(NamedTuple):
     @property
     def fingerprint(self) -> int:
         """Changes when anything but the start changes the due times."""
-        end = self.end and self.end.timestamp()
-        return crc32(f"{self.interval}|{self.cron}|{self.zone.key}|{end}|{self.exclusions}".encode()) >> 1
+        end, excluded = self.end and self.end.timestamp(), self.exclusions and self.exclusions.digest
+        return crc32(f"{self.interval}|{self.cron}|{self.zone.key}|{end}|{excluded}".encode()) >> 1
 
     def validate(self) -> None:
+        if self.start < EARLIEST:
+            raise BadSchedule(
+                f"The start is in the year {self.start.year}; it must be {EARLIEST.year} or later."
+            )
         if self.cron:
             five_fields(self.cron)
         elif self.interval < 0:
             raise BadSchedule(f"The interval is {self.interval} seconds; it cannot be negative.")
 
     def first(self) -> datetime | None:
-        return self.next_after(self.start - TICK)
+        return self.next_after(self.start.astimezone(UTC) - TICK)
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first due time later than `after`, or None if the schedule has ended."""
         if not self.repeats:
-            return self.first_allowed(self.start) if after < self.start else None
+            due = self.first_allowed(self.start)
+            return due if due and due > after else None
+        # Two local times compare and subtract by the wall clock, which is wrong across a clock change.
+        after = began = min(max(after.astimezone(UTC), self.start.astimezone(UTC) - TICK), LATEST)
         for _ in range(_MOST_EXCLUDED_IN_A_ROW):
-            candidate = self._next_ignoring_calendar(max(after, self.start - TICK))
+            candidate = self._next_ignoring_calendar(after)
             allowed = candidate and self.first_allowed(candidate)
             if allowed is None or allowed == candidate:
                 return allowed
-            after = allowed - TICK
-        raise BadSchedule("The calendar excludes every time of this schedule.")
+            if (after := allowed - TICK) - began > _LONGEST_EXCLUSION:
+                break
+        raise BadSchedule("The calendar excludes every time of this schedule, as far ahead as can be seen.")
 
     def first_allowed(self, instant: datetime) -> datetime | None:
         """`instant`, put off until its calendar allows it; None if that is past the end."""
-        if self.exclusions:
+        if self.exclusions and instant <= LATEST:
             instant = self.exclusions.first_allowed(instant, self.zone)
-        return instant if instant <= (self.end or LATEST) else None
+        return instant if instant <= LATEST and instant <= (self.end or LATEST) else None
 
     def times_after(self, after: datetime) -> Iterator[datetime]:
         while (due := self.next_after(after)) is not None:
@@ -103,4 +112,4 @@ class Schedule(NamedTuple):
         if self.cron:
             return next_match(self.cron, self.zone, after.replace(microsecond=0))
         step = timedelta(seconds=self.interval)
-        return self.start + ((after - self.start) // step + 1) * step
+        return after + step - (after - self.start.astimezone(UTC)) % step

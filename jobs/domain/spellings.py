@@ -28,7 +28,7 @@ def parse_seconds(value: Any) -> int:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     elif isinstance(value, str):
-        text = value.strip().lower()
+        text = re.sub(r"(?<=\d),(?=\d{3} days)", "", value.strip().lower())  # As duration_in_words writes it.
         if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text):
             value = float(text)
         elif len(text) < 100 and re.fullmatch(f"(?:{_AMOUNT})+", text):
@@ -49,7 +49,7 @@ def count_of(count: int, noun: str) -> str:
 
 
 def duration_in_words(seconds: float, most_parts: int = 4) -> str:
-    parts, left = [], int(seconds)
+    parts, left = [], max(int(seconds), 0)
     for unit in ("day", "hour", "minute", "second"):
         count, left = divmod(left, _UNITS[unit])
         if count:
@@ -72,5 +72,6 @@ def readable(text: str, limit: int) -> str:
     """Text that any database stores: no NUL or lone surrogate, and at most `limit` characters."""
     if len(text) > limit:
         kept = (limit - 50) // 2
-        text = f"{text[:kept]} [… {len(text) - 2 * kept:,} characters dropped …] {text[-kept:]}"
+        note = f" [… {len(text) - 2 * kept:,} characters dropped …] "
+        text = text[:kept] + note + text[-kept:] if kept > 0 else text[:limit]
     return text.replace("\0", "\u2400").encode(errors="replace").decode()

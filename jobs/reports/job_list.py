@@ -23,7 +23,7 @@ def matching(search: str) -> Q:
 
 
 def find_jobs(
-    store_id: int,
+    store_id: int | None,
     now: datetime,
     *,
     search: str = "",
@@ -32,10 +32,11 @@ def find_jobs(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[Job]:
-    """`since` and `until` bound the next run."""
+    """With no `store_id`, every store's. `since` and `until` bound the next run."""
     # The condition of the index on waiting runs, so that it serves sorting by next run.
     waiting = FilteredRelation("next_run", condition=Q(next_run__node=None, next_run__paused=False))
-    jobs = Job.objects.filter(store_id=store_id).exclude(status=JobStatus.DELETED).defer("description")
+    jobs = Job.objects.filter(Q() if store_id is None else Q(store_id=store_id))
+    jobs = jobs.exclude(status=JobStatus.DELETED).defer("description")
     jobs = jobs.annotate(waiting=waiting).alias(sort_title=Lower(Coalesce("title", "command")))
     conditions = {
         "active": Q(status__in=ACTIVE_STATUSES),

@@ -1,0 +1,1 @@
+"""Jobs as code (export and apply), and imports from WCS, cron and django-q2."""
