@@ -8,7 +8,7 @@ from jobs.domain.errors import Invalid
 from jobs.domain.states import SITE_MEMBER
 from jobs.models import Calendar, Member, Store
 from jobs.store import calendars, providing, stores
-from jobs.store.references import find_calendar, find_member
+from jobs.store.references import find_calendar, find_member, find_store
 from jobs.transfer.differences import Change, Difference
 
 _CALENDAR_KEYS = ("country", "dates", "windows")

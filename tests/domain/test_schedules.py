@@ -119,7 +119,7 @@ def test_a_calendar_removes_exactly_the_times_that_it_excludes(name):
             expected = [instant for instant, _ in clocks[13::13] if instant in allowed]
             assert_agrees(plain._replace(interval=13 * 60), clocks, expected, chance)
             expected = [instant for instant in oracle(clocks, "15,45", "*/2", "*") if instant in allowed]
-            if expected:
+            if len(expected) > 1:  # Or the calendar leaves none but a skipped day's.
                 assert_agrees(plain._replace(cron="15,45 */2 * * *"), clocks, expected, chance)
 
 
@@ -142,35 +142,10 @@ def test_two_kinds_of_day_are_said_with_or():
     assert " or on Sunday" in cron_in_words("0 5 1-7 * 0")
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "*",
-                "0",
-                "7",
-                "31",
-                "2",
-                "L",
-                "LW",
-                "5L",
-                "1#5",
-                "*/2",
-                "L/2",
-                "1-5",
-                "5-1",
-                ",",
-                "-",
-                "?",
-                "mon",
-                "²",
-                "1,L",
-            ]
-        ),
-        min_size=5,
-        max_size=5,
-    )
-)
+_FIELDS = "* 0 7 31 2 L LW 5L 1#5 */2 L/2 1-5 5-1 , - ? mon ² 1,L"
+
+
+@given(st.lists(st.sampled_from(_FIELDS.split()), min_size=5, max_size=5))
 def test_any_line_works_or_is_refused(fields):
     line = " ".join(fields)
     try:

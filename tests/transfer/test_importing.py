@@ -48,7 +48,8 @@ def test_an_old_job_begins_at_its_next_time_with_no_backlog():
 
 
 FORMS = {
-    "db2 del": '+0000007.,,-1000,0,0,0,"Work",,"2025-01-14-17.00.00.000000",+0086400.,0,0,"A","default   ",,"für, uns",1\n\x1a',
+    "db2 del": '+0000007.,,-1000,0,0,0,"Work",,"2025-01-14-17.00.00.000000",'
+    '+0086400.,0,0,"A","default   ",,"für, uns",1\n\x1a',
     "db2 clp": "SCCPATHINFO SCCSTART                   SCCINTERVAL SCCQUERY SCCDESCRIPTION\n"
     "----------- -------------------------- ----------- -------- --------------\n"
     "Work        2025-01-14-17.00.00.000000       86400 -        für, uns\n\n  1 record(s) selected.\n",

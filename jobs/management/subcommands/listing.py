@@ -83,9 +83,9 @@ def show(terminal: Terminal, options: Options) -> None:
     runs = [_run(run) for run in job.runs.order_by("-started")[: options["runs"]]]
     runs += [_run(run) for run in job.broadcast_runs.order_by("clone_id")]
     lines = [
-        f"{key.replace('_', ' ') + ':':17}{shown(value)}"
+        f"{key.replace('_', ' ') + ':':14}{shown(value)}"
         for key, value in facts.items()
-        if value is not False and shown(value)
+        if key != "needs_attention" and shown(value)
     ]
     terminal.result(facts | {"runs": runs}, [*lines, *[""] * bool(runs), *_table(_RUN_COLUMNS, runs)])
 

@@ -12,7 +12,7 @@ from django.utils.timezone import get_default_timezone
 
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_WIDEST_CELL = 48
+_WIDEST_CELL = 66
 _MOST_PLACES = 5
 
 
