@@ -23,7 +23,7 @@ class Dispatcher:
         self.is_taking = False
         self.lanes = Lanes(clock, node.host, node.clone_id)
         self.broadcasting = Broadcasting(node, slots, clock)
-        self._node, self._slots, self._clock = node, slots, clock
+        self.node, self._slots, self._clock = node, slots, clock
         self._careful = Careful(slots)
         self._tickets = itertools.count(1)
 
@@ -38,14 +38,14 @@ class Dispatcher:
 
     def survey(self, engine: Engine) -> None:
         asked, pools = time.monotonic(), self._slots.sizes.keys() - {BROADCAST_POOL}
-        now, heads = engine.survey(self._node.id, self.lanes.routes(pools))
+        now, heads = engine.survey(self.node.id, self.lanes.routes(pools))
         self._clock.sync(asked, now)
         self.lanes.surveyed(heads)
 
     def run_once(self, engine: Engine) -> None:
         """Raises Fenced, or a database error after which the outcome is unknown until `reconcile`."""
         slots, lanes = self._slots, self.lanes
-        taker = Taker(self._node.id, self._node.epoch, next(self._tickets), TAKE_AHEAD)
+        taker = Taker(self.node.id, self.node.epoch, next(self._tickets), TAKE_AHEAD)
         if self.broadcasting.may_be_due or slots.ended_broadcasts:
             self.broadcasting.exchange(self._room(self._free()))
         endings, starts, has_replanned = self._careful.sort_out(engine, taker)

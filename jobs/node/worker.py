@@ -178,7 +178,7 @@ def _capture_output(output: int) -> None:
         open(standard, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
         for standard in (1, 2)
     )
-    sys.__stdout__, sys.__stderr__ = sys.stdout, sys.stderr  # type: ignore[misc, assignment]
+    sys.__stdout__, sys.__stderr__ = sys.stdout, sys.stderr  # type: ignore[misc]
     faulthandler.enable()
     if not logs_to_output:
         root.addHandler(logging.StreamHandler())

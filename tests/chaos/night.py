@@ -107,6 +107,7 @@ class Night:
         self._faults.go_on()
         for machine in self._machines:
             machine.keep_running()
+            self._is_cut_short |= bool(machine.surprises)
         time.sleep(max(_TICK, 1 / self._options.rate * 5))
 
     def _calm_down(self):
