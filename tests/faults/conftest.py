@@ -1,3 +1,5 @@
+import time
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import psutil
@@ -48,6 +50,14 @@ def are_gone(processes):
 
 def outcomes(cluster, job, count=1):
     return [run.reason or "ok" for run in cluster.ended_runs(job, count)]
+
+
+@contextmanager
+def timed(what):
+    """For docs/reliability.md. `pytest -s` shows the figure, and no test depends on it."""
+    began = time.monotonic()
+    yield
+    print(f"\nTIMED {time.monotonic() - began:.2f} s: {what}")
 
 
 def _point_django_at(**settings):

@@ -17,7 +17,7 @@ from jobs.store.cycle.protocol import Fenced, Step, Taker
 from jobs.store.endings import Ending
 from jobs.store.finishing import finish
 from jobs.store.transactions import writing
-from tests.faults.conftest import LEASE, OWNER, are_gone, outcomes, start_family, start_gated
+from tests.faults.conftest import LEASE, OWNER, are_gone, outcomes, start_family, start_gated, timed
 from tests.support.waiting import wait_for
 
 SMALL = ("--pool", "default=2")
@@ -77,6 +77,8 @@ def test_a_frozen_machine_is_given_up_and_its_late_result_changes_nothing(cluste
     wait_for(lambda: cluster.events("end", ending), what="a result that the node has yet to read")
     processes = frozen.freeze()
 
+    with timed(f"from a machine's freeze until its run is retried elsewhere, with a lease of {LEASE} s"):
+        cluster.ended_runs(ending, 2)
     assert outcomes(cluster, ending, 2) == ["lost", "ok"] and outcomes(cluster, endless) == ["lost"]
     silent = Node.objects.get(clone_id="frozen")
     assert silent.lost and silent.ended > silent.heartbeat + timedelta(seconds=LEASE) + recovery.MARGIN

@@ -14,10 +14,14 @@ from jobs.reports.clock import database_now
 from jobs.store import nodes
 from jobs.store.cycle import open_engine
 from jobs.store.cycle.protocol import Fenced, Step, Taker
-from tests.faults.conftest import LEASE, are_gone, outcomes, start_family, start_gated
+from tests.faults.conftest import LEASE, are_gone, outcomes, start_family, start_gated, timed
 from tests.support.waiting import wait_for
 
 SMALL = ("--pool", "default=2")
+
+
+def is_out_of_touch(node):
+    return node.output.count("Lost touch") > node.output.count("answers again")
 
 
 def stop(own, mode):
@@ -34,11 +38,12 @@ def test_a_restart_within_the_lease_loses_nothing(own):
 
     for mode in ("immediate", "fast"):
         stop(own, mode)
-        wait_for(lambda: all(node.output.count("Lost touch") > node.output.count("again.") for node in both))
+        wait_for(lambda: all(map(is_out_of_touch, both)))
         gate.touch()
         wait_for(lambda: cluster.events("end", ending))
         own.server.start()
-        wait_for(lambda: all(node.output.count("Lost touch") == node.output.count("again.") for node in both))
+        with timed("from the database's return until both nodes work again"):
+            wait_for(lambda: not any(map(is_out_of_touch, both)))
     later.touch()
 
     assert [outcomes(cluster, job) for job in (ending, lasting, due_meanwhile)] == [["ok"]] * 3

@@ -9,7 +9,7 @@ from jobs.domain.errors import Stale
 from jobs.models import NextRun, Node, Run
 from jobs.reports.output import read_output
 from jobs.store import control
-from tests.faults.conftest import OWNER, are_gone, outcomes, start_family, start_gated
+from tests.faults.conftest import OWNER, are_gone, outcomes, start_family, start_gated, timed
 from tests.support.waiting import wait_for
 from tests.support.world import ROOT
 
@@ -107,9 +107,10 @@ def test_a_killed_node_leaves_no_process_and_its_runs_are_lost_mailed_and_retrie
     wait_for(lambda: cluster.events("start", broadcast))
     processes = node.family()
 
-    node.signal(signal.SIGKILL)
+    with timed("from SIGKILL of a node until its jobs' processes are gone and its runs are lost"):
+        node.signal(signal.SIGKILL)
+        assert outcomes(cluster, job) == ["lost"] and are_gone(family)
 
-    assert outcomes(cluster, job) == ["lost"] and are_gone(family)
     wait_for(lambda: are_gone(processes) and sorted(mail.subjects(OWNER)) == ["Everywhere", "Nightly"])
     cluster.start_node("--pool", "default=2", EMAIL_URL="")
     assert outcomes(cluster, job, 2) == ["lost", "ok"]

@@ -22,7 +22,7 @@ from jobs.node.watchdog import Watchdog
 from jobs.node.watcher import Watcher
 from jobs.reports.clock import database_now
 from jobs.reports.output import read_output
-from tests.faults.conftest import LEASE, outcomes, schedule_misbehaviour, start_gated
+from tests.faults.conftest import LEASE, outcomes, schedule_misbehaviour, start_gated, timed
 from tests.support.cluster import database_url
 from tests.support.postgres import free_port
 from tests.support.waiting import wait_for
@@ -73,8 +73,9 @@ def test_through_pgbouncer_run_now_pause_kill_and_edit_take_effect(cluster):
         job = api.schedule("Work", {"seconds": 600}, start=timedelta(days=1), interval=86400)
         api.run_now(job)
         cluster.running_run(job)
-        api.kill(job)
-        assert outcomes(cluster, job) == ["killed"]
+        with timed("a kill through PgBouncer, with every notification lost"):
+            api.kill(job)
+            assert outcomes(cluster, job) == ["killed"]
 
         with connection.cursor() as cursor:
             cursor.execute("UPDATE schconfig SET sccquery = 'result=7', sccinterval = 1, sccstart = now()")

@@ -11,6 +11,7 @@ from jobs.domain.errors import SchedulerError
 from jobs.management.serving import Supervisor, listen_on
 from jobs.store.cluster import require_own_database
 from jobs.store.people import create_first_admin
+from jobs.store.schema.migrating import refusing_on_database_errors
 
 
 class Command(BaseCommand):
@@ -31,22 +32,25 @@ class Command(BaseCommand):
         self.check(tags=["scheduler"])
         try:
             listener, os.environ[BOUND_URL_VARIABLE] = listen_on(options["bind"])
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-            if config().enabled:
-                require_own_database()
-            if password := create_first_admin():
-                self.stdout.write(
-                    f"Sign in as admin. This is shown once; manage.py resetadmin makes a new one.\nPassword: {password}"
-                )
-                self.stdout.flush()
-            if options["demo"]:
-                from jobs.demo import install_demo
-
-                install_demo()
+            with refusing_on_database_errors():
+                self._prepare_database(demo=options["demo"])
             connections.close_all()
             Supervisor(listener, nodes=config().enabled * (1 + options["demo"])).run(console_url())
         except SchedulerError as error:
             raise CommandError(error) from None
+
+    def _prepare_database(self, *, demo: bool) -> None:
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if config().enabled:
+            require_own_database()
+        if password := create_first_admin():
+            self.stdout.write("Sign in as admin. This is shown once; manage.py resetadmin makes a new one.")
+            self.stdout.write(f"Password: {password}")
+            self.stdout.flush()
+        if demo:
+            from jobs.demo import install_demo
+
+            install_demo()
 
 
 def _list_demo_commands() -> None:
