@@ -28,6 +28,10 @@ def _channels() -> list[str]:
     return list(filter(is_channel, site_destinations()))
 
 
+def can_deliver() -> bool:
+    return has_mail_server() or bool(_channels())
+
+
 def deliverable(now: datetime) -> QuerySet[Notification]:
     """Due rows that this process could deliver. A channel that it does not know is left to other nodes."""
     reachable = Q(destination__in=_channels())

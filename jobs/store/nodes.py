@@ -8,10 +8,10 @@ from django.db import IntegrityError, connection
 from django.db.models import F
 from django.db.models.functions import Now
 
-from jobs.conf import has_mail_server
 from jobs.domain.states import BROADCAST_POOL
 from jobs.models import BroadcastRun, NextRun, Node, Run
 from jobs.store.broadcasts import expiry
+from jobs.store.deliveries import can_deliver, deliverable
 from jobs.store.facts import Claim, JobFacts, Row
 from jobs.store.transactions import writing
 
@@ -73,13 +73,15 @@ _PAUSED = "(paused AND (paused_until IS NULL OR paused_until > %(now)s))"
 _ORDERS = f"""
     SELECT n.ended IS NULL, n.draining,
            EXISTS (SELECT 1 FROM schsite WHERE {_PAUSED}),
-           EXISTS (SELECT 1 FROM schreplan) OR EXISTS (SELECT 1 FROM schconfig WHERE sccpauseduntil <= %(now)s),
-           EXISTS (SELECT 1 FROM schnotification WHERE state = 'pending' AND next_attempt <= %(now)s
-                                                   AND (%(can_mail)s OR destination LIKE '%% channel %%')),
+           EXISTS (SELECT 1 FROM schreplan)
+               OR EXISTS (SELECT 1 FROM schconfig WHERE sccpauseduntil <= %(now)s),
+           %(can_deliver)s
+               AND EXISTS (SELECT 1 FROM schnotification WHERE state = 'pending' AND next_attempt <= %(now)s),
            EXISTS (SELECT 1 FROM schconfig
                    WHERE sccapptype = '{BROADCAST_POOL}' AND sccstart BETWEEN %(expired)s AND %(now)s
                      AND sccactive IN ('A', 'I') AND lower(coalesce(scchost, '')) IN ('', lower(n.host))
-                     AND NOT EXISTS (SELECT 1 FROM schbrdcst WHERE jobrefnum = sccjobrefnum AND cloneid = n.clone_id))
+                     AND NOT EXISTS (SELECT 1 FROM schbrdcst
+                                     WHERE jobrefnum = sccjobrefnum AND cloneid = n.clone_id))
     FROM schnode n WHERE n.id = %(node)s"""
 
 
@@ -90,7 +92,7 @@ def read_orders(node: Node, now: datetime) -> Orders | None:
         "node": node.id,
         "now": adapt(now),
         "expired": adapt(now - expiry()),
-        "can_mail": has_mail_server(),
+        "can_deliver": can_deliver(),
     }
     with connection.cursor() as cursor:
         cursor.execute(_ORDERS, params)
@@ -99,7 +101,8 @@ def read_orders(node: Node, now: datetime) -> Orders | None:
         cursor.execute(f"SELECT lower(trim(name)), slots, {_PAUSED} FROM schpool", params)
         pools = cursor.fetchall()
     slots = {name: count for name, count, _ in pools}
-    return Orders(*map(bool, flags), slots, {name for name, _, paused in pools if paused})  # type: ignore[call-arg, arg-type]
+    orders = Orders(*map(bool, flags), slots, {name for name, _, paused in pools if paused})  # type: ignore[call-arg, arg-type]
+    return orders._replace(has_mail=deliverable(now).exists()) if orders.has_mail else orders
 
 
 def kill_requests(run_ids: Collection[int], *, of_broadcasts: bool) -> set[int]:
