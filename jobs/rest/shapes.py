@@ -1,6 +1,7 @@
 """What the requests and answers of all resources share."""
 
 from collections.abc import Callable
+from datetime import UTC
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
@@ -21,7 +22,9 @@ Item = TypeVar("Item")
 DONE = {204: None}
 
 Id = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
-Moment = Annotated[AwareDatetime, AfterValidator(lambda moment: min(max(moment, EARLIEST), LATEST))]
+Moment = Annotated[
+    AwareDatetime, AfterValidator(lambda moment: min(max(moment, EARLIEST), LATEST).astimezone(UTC))
+]
 Version = Annotated[
     Id | None, Field(description="The version that you read. If it has changed since, the answer is 409.")
 ]

@@ -75,3 +75,7 @@ def test_no_kind_of_value_for_any_keyword_is_a_server_error(world, call):
     for keyword in KEYWORDS:
         for value in odd:
             assert call("POST /orders", order | {keyword: value}).status_code < 500, (keyword, value)
+
+
+def test_any_time_may_bound_a_list(call):
+    assert len(call.ok("GET /runs?since=0001-01-01T00:00:00Z&until=2861-01-01T00:00:00-23:30")["items"]) == 2
