@@ -26,7 +26,7 @@ def read_integer(text: str, separator: str) -> int:
     """Raises ValueError. A file whose `separator` is a comma has no decimal commas."""
     if text.isdecimal() and len(text) < 20:
         return int(text)
-    plain = re.sub(r"^\((.*)\)$", r"-\1", text.replace("−", "-"))
+    plain = re.sub(r"^\((.*)\)$|^(\d.*)-$", r"-\1\2", text.replace("−", "-"))
     if match := _GROUPED.fullmatch(plain):
         if re.fullmatch(r"[-+]?\d+\.000" if separator == "," else r"[-+]?\d+[.,]000", plain):
             raise ValueError(

@@ -23,6 +23,8 @@ class JobsFile:
             ) from None
         except (ValueError, RecursionError) as error:
             raise BadFile([_syntax_fault(str(error))]) from None
+        if not text.strip():  # As a failed export leaves. Pruning to it would delete the whole set.
+            raise BadFile([Fault("", "The file is empty.")])
         self.places = Places(text)
         self.job_set = document.pop("set", None)
         self.sections: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in _SECTIONS}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from jobs.domain.states import JobStatus
 from jobs.models import Job
 from jobs.store.rows import columns
 from jobs.transfer.files import Faults
@@ -22,7 +23,7 @@ _SEPARATORS = ",;\t|"
 _LINES_BEFORE_THE_TABLE = 100
 _RULE = re.compile(r"[-+=,;|\s]*--[-+=,;|\s]*")
 _REMARK = re.compile(
-    r"\s*(#|SQL>|Elapsed:|(\d[\d,]*|no) (rows?|record\(s\)) selected|\(\d+ rows?\)|[-+=,;|\s\x1a]*$)",
+    r"\s*(#\s|SQL>|Elapsed:|(\d[\d,]*|no) (rows?|record\(s\)) selected|\(\d+ rows?\)|[-+=,;|\s\x1a]*$)",
     re.IGNORECASE,
 )
 _NULLS = {"", "-", "null", "NULL", "(null)", "<null>", "[NULL]", "\\N"}
@@ -51,11 +52,10 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
                 _restore_cut_names(names, cells)
                 ignored = [cell for cell, name in zip(cells, names, strict=True) if cell and not name]
                 return Layout(names, separator, index + 1, line, spans * (len(spans) == len(names)), ignored)
-            if len(cells) in (16, 17) and re.fullmatch(r"[-+]?\d+\.?", cells[0]):
-                above = [
-                    at for at in range(index) if lines[at].count(separator) > 5 and lines[at][0].isdigit()
-                ]
-                return Layout(WCS_COLUMNS, separator, min(above, default=index))
+            if len(cells) >= 16 and cells[6] and cells[12].upper() in tuple(JobStatus):
+                # A damaged row above this one is no title: it must be reported.
+                above = (at for at in range(index) if sum(map(bool, _cells(lines[at], separator))) > 5)
+                return Layout(WCS_COLUMNS, separator, next(above, index))
     return None
 
 

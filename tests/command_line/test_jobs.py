@@ -33,7 +33,7 @@ def test_a_job_s_life(db):
     job_id = data(
         "add SyncStock warehouse=a full=1 --name stock --interval 1h --start 10m --title '\x1b]0;x\x07'"
     )["id"]
-    assert data("change stock warehouse=b full= --retries 2")["changed"]
+    assert data("change stock --retries 2 warehouse=b full=")["changed"]
     assert Job.objects.values_list("query", "retries", "interval").get() == ("warehouse=b", 2, 3600)
     for line in ("list", "show stock", "export", "pause stock --until 2h"):
         assert "]0;x" in (text := jobs(line)) and not re.search("[\x1b\x07]", text)

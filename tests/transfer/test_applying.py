@@ -124,7 +124,9 @@ def test_pruning_deletes_only_what_the_set_made():
     with pytest.raises(BadFile, match="which pruning would delete"):
         apply(FILE.partition("[jobs.stock]")[0], prune=True)
     with pytest.raises(Refused, match="named set"):
-        apply("", prune=True)
+        apply("# Nothing.", prune=True)
+    with pytest.raises(BadFile, match="empty"):
+        apply("", job_set="shop", prune=True)
     with pytest.raises(BadFile, match="The set other has"):
         apply(FILE.replace("report", "theirs"))
     apply(STOCK_ALONE, prune=True)

@@ -92,6 +92,13 @@ def test_a_bad_row_is_named_and_nothing_is_imported(row, message):
     assert not Job.objects.exists()
 
 
+@pytest.mark.parametrize("key", ["#N/A", "about 7"])
+def test_a_damaged_first_row_with_no_header_is_not_taken_for_a_title(key):
+    rest = ",,-1000,0,0,0,Work,,2025-01-14-17.00.00.000000,60,0,0,A,,,,1,\n"
+    with pytest.raises(BadFile, match="Line 2, column SCCJOBREFNUM"):
+        load(f"Our jobs\n{key}{rest}8.0{rest}")
+
+
 def test_another_row_or_an_option_settles_the_order_of_a_date():
     load(f"{HEADER}Work,01/02/2025 05:00,60\nWork,13/02/2025 05:00,60")
     load(f"{HEADER}Work,01/02/2025 05:00,30", date_order="mdy")

@@ -9,6 +9,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from django.core.management import CommandParser
+
 from jobs.catalog.queries import build_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, NotFound, Refused
@@ -22,9 +24,20 @@ JOB_HELP = "a job's id or name"
 _FLAG_OF = {"timezone": "--tz", "command": "", "params": ""}
 
 
+class _Parser(CommandParser):
+    def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
+        """Take name=value after an option too, which argparse would leave over."""
+        options, rest = super().parse_known_args(*arguments, **keywords)
+        if hasattr(options, "pairs") and not any(each.startswith("-") for each in rest):
+            options.pairs, rest = [*options.pairs, *rest], []
+        return options, rest
+
+
 class Subcommands:
     def __init__(self, parser: ArgumentParser) -> None:
-        self._parsers = parser.add_subparsers(title="subcommands", metavar="SUBCOMMAND", required=True)
+        self._parsers = parser.add_subparsers(
+            title="subcommands", metavar="SUBCOMMAND", required=True, parser_class=_Parser
+        )
 
     def add(
         self, name: str, run: Callable[[Terminal, Options], None], *, database: bool = True

@@ -56,7 +56,7 @@ def register(subcommands: Subcommands) -> None:
 def export(terminal: Terminal, options: Options) -> None:
     """Print jobs as TOML, for apply."""
     text = "\n".join(export_jobs(options["set"], terminal.progress))
-    terminal.result(tomllib.loads(text) if options["json"] else None, text.removesuffix("\n") or [])
+    terminal.result(tomllib.loads(text) if options["json"] else None, text.removesuffix("\n") or "# No jobs.")
 
 
 def apply(terminal: Terminal, options: Options) -> None:
