@@ -30,6 +30,7 @@ if _config.url:
     _url = urlsplit(_config.url)
     ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in (_url.hostname or "") else _url.hostname or "")
     CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+    FORCE_SCRIPT_NAME = _url.path or None  # For a proxy that strips the path.
     if _url.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
         SECURE_HSTS_SECONDS = 365 * 86400
@@ -103,7 +104,7 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "/static/"
+STATIC_URL = f"{urlsplit(_config.url or '').path}/static/"
 STATICFILES_DIRS = [_checkout / "static"] if _is_checkout else []
 WHITENOISE_USE_FINDERS = True
 CRISPY_ALLOWED_TEMPLATE_PACKS = ["bootstrap5"]

@@ -13,7 +13,7 @@ from jobs.domain.states import RUNNING_STATES, SITE_STORE
 from jobs.models import BroadcastRun, Run, RunError
 from jobs.reports.cluster import live_nodes
 from jobs.reports.output import read_output
-from jobs.reports.run_list import elapsed, jobs_of, outcome, retry_chain
+from jobs.reports.run_list import elapsed, jobs_of, outcome, retry_chain, split_queue
 from jobs.store import control
 from jobs.store.keywords import row_id
 
@@ -49,7 +49,7 @@ def run_page(request: ConsoleRequest, run_id: int, of_broadcast: bool = False) -
     else:
         context |= {
             "error": RunError.objects.filter(run_id=run.id).values_list("text", flat=True).first(),
-            "node": run.queue,
+            "node": _place(run.queue or ""),
             "due": run.due or run.start,
             "chain": [(each, outcome(each, alive)) for each in retry_chain(run)],
         }
@@ -77,3 +77,8 @@ def _find_run(request: ConsoleRequest, run_id: int, of_broadcast: bool) -> Any:
         raise NotFound(f"There is no run {run_id}.")
     enter_scope(request, store_id)
     return run
+
+
+def _place(queue: str) -> str:
+    host, clone_id, pool = split_queue(queue)
+    return f"{clone_id} on {host}, in the pool {pool}" if clone_id else queue

@@ -118,7 +118,7 @@ def run_rows(found: Sequence[Run], alive: set[int], now: datetime) -> list[dict[
             "seconds": run_list.elapsed(run, now),
             "cause": causes.get(run.id, ""),
             "returned": (run.text or "") if run.value is None else run.value,
-            "node": (run.queue or "").partition(":")[2].rpartition(":")[0],
+            "node": run_list.split_queue(run.queue)[1],
         }
         for run in found
     ]

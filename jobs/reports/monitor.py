@@ -9,7 +9,7 @@ from jobs.catalog.queries import parse_query
 from jobs.domain.states import RUNNING_STATES, JobStatus, RunState
 from jobs.models import Job, NextRun, Run
 from jobs.reports.cluster import Cluster
-from jobs.reports.run_list import elapsed, jobs_of
+from jobs.reports.run_list import elapsed, jobs_of, split_queue
 
 WINDOW, ENDED_SHOWN, STEP = 12, 3, 9
 MOST_STEPS = 50
@@ -92,7 +92,7 @@ def _last_ended(store_id: int, count: int) -> list[Run]:
 
 
 def _host(queue: str | None) -> str:
-    return (queue or "").partition(":")[0]
+    return split_queue(queue)[0]
 
 
 def _of_run(run: Run, job: Job, alive: set[int], now: datetime) -> Entry:

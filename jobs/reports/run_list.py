@@ -84,6 +84,13 @@ def elapsed(run: Any, now: datetime) -> float | None:
     return max((end - run.started).total_seconds(), 0) if end and run.started else None
 
 
+def split_queue(queue: str | None) -> tuple[str, str, str]:
+    """The host, clone id and pool in SCSQUEUE."""
+    host, _, rest = (queue or "").partition(":")
+    clone_id, _, pool = rest.rpartition(":")
+    return host, clone_id, pool
+
+
 def jobs_of(rows: Sequence[Any]) -> dict[int, Job]:
     """Each row's job, with a stand-in for one whose own row was removed by hand."""
     ids = {row.job_id for row in rows}

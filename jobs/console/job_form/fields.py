@@ -28,9 +28,7 @@ def job_fields(request: ConsoleRequest, command: str, initial: Mapping[str, Any]
     priorities = {1: "1 (lowest)", TOP_PRIORITY: f"{TOP_PRIORITY} (highest)"}
     return {
         "command": select("Job command", [("", "Choose a command"), *_commands(store_id, cluster)]),
-        "params": text(
-            "Job parameters", "As a query string, such as a=1&b=2. Adds to any fields above, and wins."
-        ),
+        "params": text("Job parameters", "Any or all of them as a raw query string, such as a=1&b=2."),
         "check": select(
             "Check", [("", "None: always run"), *_checks(store_id, command)], "Asked when the job is due."
         ),

@@ -44,7 +44,7 @@ def parameter_field(parameter: Parameter, store: Store, value: str) -> forms.Fie
     if parameter.many or "\n" in value:
         return inputs.Typed(parameter.name, hint, forms.Textarea({"rows": 2}), strip=False)
     if options is not None:
-        unset = f"Default ({default})" if default else ""
+        unset = f"Default ({default.lower() if kind is bool else default})" if default else ""
         return inputs.select(parameter.name, [("", unset), *zip(options, options, strict=True)], hint)
     return inputs.Typed(parameter.name, hint, forms.TextInput({"placeholder": default}), strip=False)
 
