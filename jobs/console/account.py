@@ -57,7 +57,7 @@ def sign_out(request: ConsoleRequest) -> HttpResponse:
 def change_password(request: ConsoleRequest) -> HttpResponse:
     if not has_own_sign_in():
         raise NotFound("Passwords are changed in the site that this console is part of.")
-    form = PasswordChangeForm(request.user, request.POST or None)  # type: ignore[arg-type]
+    form = PasswordChangeForm(request.user, request.POST or None)
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
         messages.success(request, "Your password is changed.")

@@ -72,7 +72,7 @@ def monitor_window(store_id: int, cluster: Cluster, backward: int = 0, forward: 
 
     entries = [_of_run(run, jobs[run.job_id], alive, now) for run in reversed(ended[:ended_wanted])]
     for row in taken:
-        run, job = running.get(row.run_id), jobs[row.job_id]  # type: ignore[arg-type]
+        run, job = running.get(row.run_id), jobs[row.job_id]
         entries.append(_of_run(run, job, alive, now) if run else _not_started(row, job, alive, now))
     coming = [_of_waiting(row, jobs[row.job_id], cluster) for row in waiting]
     is_busy = any(entry.status in _BUSY for entry in entries + coming)

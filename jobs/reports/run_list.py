@@ -106,7 +106,7 @@ def retry_chain(run: Run, most: int = 20) -> list[Run]:
     earlier = {each.id: each for each in runs.filter(started__lte=run.started).order_by("-started")[:most]}
     later = {each.retry_of: each for each in runs.filter(started__gte=run.started).order_by("started")[:most]}
     chain = [run]
-    while before := earlier.pop(chain[0].retry_of, None):  # type: ignore[arg-type]
+    while before := earlier.pop(chain[0].retry_of, None):
         chain.insert(0, before)
     while after := later.pop(chain[-1].id, None):
         chain.append(after)

@@ -99,7 +99,8 @@ class JobForm(StoreForm):
         return {name: value for name, value in self.keywords().items() if name in changed}
 
     def _is_changed(self, name: str) -> bool:
-        old, new = self.fields[name].to_python(self.initial.get(name)), self.cleaned_data[name]
+        old: Any = self.fields[name].to_python(self.initial.get(name))
+        new = self.cleaned_data[name]
         if name in ("start", "end"):
             return _moment(old) != _moment(new)  # Browsers leave out seconds that are zero.
         return sorted(old) != sorted(new) if isinstance(new, list) else bool(old != new)

@@ -107,7 +107,7 @@ def _respond(
         messages.success(request, form.result)
         return redirect(scoped_url("status", request.scope.id))
     as_typed = JobForm(
-        request, posted(request) or _as_posted(form), form.initial, is_broadcast=form.is_broadcast
+        request, posted(request) or _as_posted(form), dict(form.initial), is_broadcast=form.is_broadcast
     )
     context = {
         "title": title,
