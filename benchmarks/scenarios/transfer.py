@@ -48,7 +48,7 @@ def _transfer(bench: Bench, contender: Contender, size: int) -> Figures:
         edited = text.replace('"1h"', '"2h"')
         changed, _ = _timed(trial, "jobs", "apply", "-", given=edited, expect=f"{size:,} changed")
         listed = min(_timed(trial, "jobs", "list", expect="Record")[0] for _ in range(3))
-        start_up = min(_timed(trial, "version")[0] for _ in range(3))
+        start_up = min(_timed(trial, "diffsettings")[0] for _ in range(3))
     with bench.trial(contender) as trial:
         added, _ = _timed(trial, "jobs", "apply", "-", given=text, expect=f"{size:,} added")
     figures = dict(zip(_STEPS, (imported, exported, same, changed, added), strict=True))

@@ -84,7 +84,7 @@ def _preview(request: ConsoleRequest, form: ImportForm) -> dict[str, Any]:
     return {
         "report": report,
         "rows": list(report.rows(_MOST_ROWS)),
-        "is_cut": max(map(len, (report.added, report.known, report.left_out))) > _MOST_ROWS,
+        "is_cut": report.longest_list > _MOST_ROWS,
         "warnings": list(report.warnings.items())[:_MOST_ROWS],
         "preview": kept.session_key,
         "file_name": "" if data is None else upload.name,

@@ -33,7 +33,9 @@ def permit(store_id: int, command: object, check_names: Iterable[object], actor:
     name = _name(command)
     own = {"store_id__in": (store_id, SITE_STORE)}
     with writing():
-        row = StoreCommand.objects.alias(bare=Trim("command")).filter(bare=name, **own).first()
+        row: StoreCommand | None = (
+            StoreCommand.objects.alias(bare=Trim("command")).filter(bare=name, **own).first()
+        )
         missing = set(map(_name, check_names)) - {ALWAYS_CHECK, *checks_of_command(store_id, name)}
         if row and not missing:
             return False

@@ -10,7 +10,7 @@ from jobs.store import revising
 from jobs.store.defining import insert_jobs
 from jobs.store.definitions import Definition
 from jobs.store.keywords import KEYWORDS
-from jobs.store.rows import batches
+from jobs.store.rows import BATCH, batches
 from jobs.store.transactions import Wake, writing
 from jobs.transfer.comparing import Comparison, set_name
 from jobs.transfer.differences import Change, Difference
@@ -54,11 +54,11 @@ def _save(found: Comparison, progress: Progress) -> None:
     ids = {name: job_id for job_id, name in found.names.items()}
     follows = {each.values["name"]: each.after for each in found.new if each.after}
     for done, batch in enumerate(batches(found.new)):
-        progress("Adding", done * len(batch), len(found.new))
+        progress("Adding", done * BATCH, len(found.new))
         unlinked = [Definition(each.values, paused=each.paused) for each in batch]
         added = insert_jobs(unlinked, found.actor, found.now, skip_backlog=True)
         ids.update(zip((each.values["name"] for each in batch), added, strict=True))
-    links = {ids[name]: [ids[each] for each in after] for name, after in follows.items()}
+    links = {ids[name]: [ids[str(each)] for each in after] for name, after in follows.items()}
     deletions = [Change("delete", "job", found.names[each.job["id"]], {}, {}) for each in found.revisions]
     for name, definition, old, new in found.edits:
         if definition.after is not None:
@@ -73,7 +73,7 @@ def _save(found: Comparison, progress: Progress) -> None:
     found.difference.changes += deletions
     found.revisions.sort(key=lambda each: each.job["id"])
     for done, revisions in enumerate(batches(found.revisions)):
-        progress("Changing", done * len(revisions), len(found.revisions))
+        progress("Changing", done * BATCH, len(found.revisions))
         revising.revise_jobs(revisions, found.actor, found.now)
     _link(found, links, ids)
 

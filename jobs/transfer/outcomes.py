@@ -32,6 +32,10 @@ class Report:
     def warn(self, message: str, *places: str) -> None:
         self.warnings.setdefault(message, []).extend(places)
 
+    @property
+    def longest_list(self) -> int:
+        return max(len(self.added), len(self.known), len(self.left_out))
+
     def rows(self, most: int) -> Iterator[Outcome]:
         """Up to `most` of each outcome."""
         now = database_now()

@@ -62,6 +62,7 @@ _OPTIONS: dict[str, dict[str, tuple[str | None, str]]] = {
         "stuck_after": ("DURATION", "alert if it runs this long"),
     },
 }
+_READ_AS: dict[str, dict[str, Any]] = {"TIME": {"type": time_or_delay}, "JOB": {"action": "append"}}
 
 
 def register(subcommands: Subcommands) -> None:
@@ -111,7 +112,7 @@ def _add_keywords(parser: ArgumentParser) -> None:
         for keyword, (value, explanation) in keywords.items():
             flags = [f"--{keyword.replace('_', '-')}", *(["--tz"] if keyword == "timezone" else [])]
             how: dict[str, Any] = {"metavar": value} if value else {"action": BooleanOptionalAction}
-            how |= {"TIME": {"type": time_or_delay}, "JOB": {"action": "append"}}.get(value or "", {})
+            how |= _READ_AS.get(value or "", {})
             group.add_argument(*flags, default=SUPPRESS, help=explanation, **how)
 
 

@@ -47,7 +47,8 @@ def list_jobs(terminal: Terminal, options: Options) -> None:
     store = options["store"] and find_store(options["store"])
     if options["store"] and not store:
         raise NotFound(f"There is no store {options['store']!r}.")
-    now, filters = database_now(), {name: options[name] or "" for name in ("search", "state", "pool")}
+    now = database_now()
+    filters: dict[str, Any] = {name: options[name] or "" for name in ("search", "state", "pool")}
     jobs = find_jobs(store.id if store else None, now, **filters).order_by("id")
     if not options["state"]:
         jobs = jobs.exclude(status=JobStatus.ENDED)

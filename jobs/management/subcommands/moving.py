@@ -4,6 +4,7 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from jobs.domain.errors import Refused
 from jobs.domain.spellings import count_of
@@ -109,7 +110,7 @@ def _difference_lines(difference: Difference, dry_run: bool) -> Iterator[str]:
 
 
 def _report_data(report: Report, options: Options) -> dict[str, object]:
-    ids = report.ids or [None] * len(report.added)
+    ids: list[Any] = [*report.ids] or [None] * len(report.added)
     return {
         "source": report.source,
         "dry_run": options["dry_run"],
@@ -127,7 +128,7 @@ def _report_data(report: Report, options: Options) -> dict[str, object]:
 
 def _report_lines(report: Report, options: Options) -> Iterator[str]:
     yield from table(("FROM", "ID", "JOB", "SCHEDULE", "FIRST RUN", "OUTCOME"), report.rows(_MOST_ROWS))
-    if max(map(len, (report.added, report.known, report.left_out))) > _MOST_ROWS:
+    if report.longest_list > _MOST_ROWS:
         yield f"These are the first {_MOST_ROWS} of each outcome; --json lists all."
     verb = "Would import" if options["dry_run"] else "Imported"
     yield (
