@@ -28,12 +28,12 @@ CHECKS = {
 # More workers than cores, as many tests only wait for real processes. A file's tests may share a node.
 PYTEST = ["pytest", "--quiet", "-rfEs", "--numprocesses=4", "--dist=loadfile"]
 PROGRAMS = {
-    "the browser tests": ("chromium", "chromium-browser", "google-chrome"),
-    "the PgBouncer tests": ("pgbouncer",),
-    "the reverse proxy tests": ("nginx",),
-    "the clock tests": ("faketime",),
-    "the SQLite backup test": ("sqlite3",),
-    "the API's shell samples": ("jq",),
+    "the browser tests": "chromium",
+    "the PgBouncer tests": "pgbouncer",
+    "the reverse proxy tests": "nginx",
+    "the clock tests": "faketime",
+    "the SQLite backup test": "sqlite3",
+    "the API's shell samples": "jq",
 }
 # Debian keeps pgbouncer and nginx off an ordinary user's PATH.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath), "/usr/sbin"])
@@ -48,9 +48,9 @@ def run(name, command, database_url=""):
 
 def main(arguments):
     skipped = [
-        f"{tests}: {names[0]} is not installed"
-        for tests, names in PROGRAMS.items()
-        if not any(shutil.which(name, path=PATH) for name in names)
+        f"{tests}: {program} is not installed"
+        for tests, program in PROGRAMS.items()
+        if not shutil.which(program, path=PATH)
     ]
     checks = [run(name, command) for name, command in CHECKS.items()]
     passes = [run("tests on SQLite", PYTEST + arguments)]
