@@ -10,7 +10,7 @@ from jobs.domain.errors import Invalid, NotFound, Stale
 from jobs.domain.states import SITE_STORE
 from jobs.models import Store
 from jobs.store import audit
-from jobs.store.keywords import text
+from jobs.store.keywords import sentence, text
 
 Row = TypeVar("Row", bound=Model)
 Reader = Callable[[Any], Any]
@@ -23,8 +23,7 @@ def read(**given: tuple[Reader, Any]) -> dict[str, Any]:
         try:
             values[keyword] = reader(value)
         except ValueError as error:
-            message = str(error)
-            errors[keyword] = message[0].upper() + message[1:] + ("" if message[-1] in ".?" else ".")
+            errors[keyword] = sentence(error)
     if errors:
         raise Invalid(errors)
     return values

@@ -5,6 +5,7 @@ from datetime import timedelta
 from jobs.catalog.registries import REGISTRIES, Registry
 from jobs.models import BroadcastRun, Job, NextRun, Node, Pool, Site
 from jobs.store.transactions import writing
+from tests.support.world import MARKER
 
 
 def test_nodes_show_their_load_and_what_is_wrong(world, get):
@@ -60,6 +61,11 @@ def test_the_grid_has_a_cell_for_each_node(world, get):
         ("gone-1", "succeeded"),
     ]
     assert "1 of 3 nodes" in get("site_viewer", "broadcast", world.broadcast).text
+
+
+def test_a_broadcast_can_be_sent_again(world, get):
+    assert f'value="{MARKER} everywhere"' in get("site_admin", "broadcast_new", like=world.broadcast).text
+    assert get("site_admin", "broadcast_new", like="x").status_code == 404
 
 
 def test_killing_and_deleting_a_broadcast(world, post):

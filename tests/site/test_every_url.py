@@ -22,9 +22,10 @@ NEEDS = {
         job_new job_change job_duplicate job_action change_status kill_run retry_run""",
     "site viewer": "nodes broadcasts broadcast broadcast_run registries stores",
     "site admin": """drain_node resume_node save_pool delete_pool pause_pool resume_pool
-        broadcast_new kill_broadcast kill_broadcast_run delete_broadcast refresh_registry calendar_new delete_calendar
+        broadcast_new kill_broadcast kill_broadcast_run delete_broadcast refresh_registry calendar_new
+        delete_calendar
         store_new rename_store delete_store add_command remove_command add_check remove_check
-        tie_check untie_check
+        tie_check untie_check import
         members member member_new set_role set_address renew_link deactivate_member reactivate_member""",
 }
 _ALL = {"public", "signed in", "anyone", "viewer", "manager", "site viewer", "site admin"}
@@ -116,6 +117,7 @@ def is_refusal(response):
     return bool(to_sign_in) or response.status_code in (403, 404)
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("role", ROLES)
 def test_every_url(world, role):
     user, target, allowed = ROLES[role]

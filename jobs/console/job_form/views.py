@@ -13,6 +13,7 @@ from jobs.console.job_form.form import JobForm, values_of
 from jobs.console.job_form.preview import Preview, preview_of
 from jobs.console.job_view import find_job
 from jobs.console.pages import ConsoleRequest, enter_scope, page, scoped_url
+from jobs.console.site.broadcasts import find_broadcast
 from jobs.console.site.shared import posted, posted_id
 from jobs.domain.errors import Invalid, Refused, Stale
 from jobs.domain.states import SITE_STORE, JobStatus
@@ -75,7 +76,11 @@ def change(request: ConsoleRequest, job_id: int) -> HttpResponse:
 @page("site admin")
 def new_broadcast(request: ConsoleRequest) -> HttpResponse:
     enter_scope(request, SITE_STORE)
-    form = JobForm(request, posted(request), values_of(_presets(request)), is_broadcast=True)
+    keywords = _presets(request)
+    if like := request.GET.get("like", ""):
+        earlier = defining.keywords_of(find_broadcast(like))
+        keywords |= {name: value for name, value in earlier.items() if name not in ("start", "pool", "name")}
+    form = JobForm(request, posted(request), values_of(keywords), is_broadcast=True)
 
     def save() -> str:
         job_id = broadcasts.broadcast(form.keywords(), request.actor)

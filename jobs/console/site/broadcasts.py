@@ -57,7 +57,8 @@ def delete(request: ConsoleRequest, job_id: int) -> HttpResponse:
     return redirect("console:broadcasts")
 
 
-def find_broadcast(job_id: int) -> Job:
-    if (job := Job.objects.filter(id=job_id, pool=BROADCAST_POOL).first()) is None:
-        raise NotFound(f"There is no broadcast {job_id}.")
-    return job
+def find_broadcast(job_id: int | str) -> Job:
+    try:
+        return Job.objects.get(id=job_id, pool=BROADCAST_POOL)
+    except (Job.DoesNotExist, ValueError):
+        raise NotFound("There is no such broadcast.") from None
