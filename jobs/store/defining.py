@@ -16,9 +16,10 @@ from jobs.models import Dependency, Job
 from jobs.reports.clock import database_now
 from jobs.store import audit, control
 from jobs.store.adding import NewJob, add_jobs
-from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator, facts_from
+from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator
 from jobs.store.dependencies import count_ended_upstreams, set_upstreams
 from jobs.store.keywords import KEYWORDS
+from jobs.store.objections import facts_from
 from jobs.store.planning import plan_jobs
 from jobs.store.plans import Plan, plan
 from jobs.store.rows import BATCH, update_rows

@@ -3,28 +3,21 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property
-from string import digits
+from functools import cache
 from typing import Any
 
 from django.conf import settings
 from django.db.models import Q
 
-from jobs.catalog import checks, commands
 from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import BadSchedule, Invalid
-from jobs.domain.spellings import did_you_mean, nearest
-from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE, When
+from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE, JobStatus, When
 from jobs.domain.zones import find_zone
 from jobs.models import Job, Store
-from jobs.reports.cluster import Cluster
-from jobs.reports.store_commands import checks_of_command, commands_of_store
-from jobs.store.facts import JobFacts, schedule_of
 from jobs.store.keywords import KEYWORDS, read_keywords
-from jobs.store.plans import ALWAYS_CHECK
+from jobs.store.objections import Critic, Weight
 from jobs.store.references import find_calendar, find_member, find_store
-from jobs.store.surroundings import not_a_store_command
 
 EVERY_NODE_COMMAND = "AddBroadcastJob"
 DEFAULTS = {
@@ -32,18 +25,6 @@ DEFAULTS = {
     for name, _ in KEYWORDS.values()
     if name
 }
-_NOT_FOR_BROADCASTS = (
-    "interval",
-    "cron",
-    "check",
-    "retries",
-    "after",
-    "group",
-    "calendar",
-    "end",
-    "paused",
-    "every_node",
-)
 _SITE_ONLY = ("member", "host", "pool", "group", "name")
 
 
@@ -57,10 +38,6 @@ class Definition:
     warnings: list[str] = field(default_factory=list)
 
 
-def facts_from(values: Mapping[str, Any], job_id: int = 0) -> JobFacts:
-    return JobFacts(job_id, **{name: values[name] for name in JobFacts._fields[1:] if name in values})
-
-
 class Validator:
     """Validates any number of definitions for one actor, looking each name up once.
 
@@ -72,8 +49,8 @@ class Validator:
         self._store = cache(self._find_store)
         self._member = cache(find_member)
         self._calendar = cache(find_calendar)
-        self._store_commands = cache(commands_of_store)
-        self._command_checks = cache(checks_of_command)
+        self._jobs = cache(lambda *references: list(self.find_jobs(list(references))))
+        self._critic = Critic(now)
 
     def validate(self, keywords: Mapping[str, Any], current: Mapping[str, Any] | None = None) -> Definition:
         """Raises Invalid or Forbidden. For a change, `current` has the job's fields. None clears one."""
@@ -93,12 +70,11 @@ class Validator:
             values["when"] = job["when"] = When.SUCCESS.value
         elif job["when"] and not before["when"]:
             errors["when"] = "It applies only to a job that runs after others."
-        if is_new or changed & {"command", "query", "store_id", "check_name"}:
-            self._check_command(job, definition, errors)
-        if "pool" in changed:
-            self._check_pool(job, given, definition, errors, is_new)
-        if not errors:
-            self._check_schedule(job, changed, errors)
+        for keyword, message, weight in self._critic.objections(job, given, changed, is_new):
+            if weight is Weight.WARNING or (weight is Weight.MISSING and self.lenient):
+                definition.warnings.append(message)
+            else:
+                errors.setdefault(keyword, message)
         if errors:
             raise Invalid(errors)
         return definition
@@ -149,14 +125,11 @@ class Validator:
     ) -> None:
         self.actor.require(job["store_id"])
         if not self.actor.is_site_admin:
-            free = {**before, "member_id": self.actor.member_id} if is_new else before
+            allowed = {**before, "member_id": self.actor.member_id} if is_new else before
             for keyword in _SITE_ONLY:
                 name = str(KEYWORDS[keyword][0])
-                if (
-                    name in changed
-                    and job[name] != free[name]
-                    and (name, job[name], free[name]) != ("pool", DEFAULT_POOL, None)
-                ):
+                usual = DEFAULT_POOL if keyword == "pool" else None
+                if name in changed and (job[name] or usual) != (allowed[name] or usual):
                     raise Invalid({keyword: f"Only a site administrator may set the {keyword}."})
         if not is_new and "store_id" in changed:
             raise Invalid({"store": "A job cannot move to another store. Duplicate it there instead."})
@@ -164,12 +137,14 @@ class Validator:
     def find_jobs(self, references: list[Any]) -> Iterable[tuple[Any, Any, int, str | None]]:
         """The id, name, store and pool of each job that `after` names."""
         ids = [reference for reference in references if isinstance(reference, int)]
-        jobs = Job.objects.filter(Q(id__in=ids) | Q(name__in=set(references) - set(ids))).exclude(status="D")
+        jobs = Job.objects.filter(Q(id__in=ids) | Q(name__in=set(references) - set(ids))).exclude(
+            status=JobStatus.DELETED
+        )
         return jobs.values_list("id", "name", "store_id", "pool")
 
     def _upstreams(self, references: list[Any], store_id: int, errors: dict[str, str]) -> list[int]:
         known: dict[Any, int] = {}
-        for job_id, name, store, pool in self.find_jobs(references) if references else ():
+        for job_id, name, store, pool in self._jobs(*references) if references else ():
             # A store's page would show the other job, so only the site's jobs may wait for any store's.
             if store_id in (SITE_STORE, store) and pool != BROADCAST_POOL:
                 known[job_id] = known[name] = job_id
@@ -177,92 +152,6 @@ class Validator:
         if missing := [reference for reference in references if reference not in known]:
             errors["after"] = f"There is no job {missing[0]!r} that this one could run after."
         return sorted({known[reference] for reference in references if reference in known})
-
-    def _check_command(self, job: dict[str, Any], definition: Definition, errors: dict[str, str]) -> None:
-        name, store_id = job["command"], job["store_id"]
-        if not name:
-            errors["command"] = "A job needs a command."
-            return
-        if store_id != SITE_STORE and name not in self._store_commands(store_id):
-            self._object(definition, errors, "command", not_a_store_command(name))
-        elif command := commands().get(name):
-            try:
-                command.arguments(
-                    parse_query(job["query"]), store_id, str(self._store(store_id)) if store_id else ""
-                )
-            except Invalid as invalid:
-                if "command" in invalid.errors:
-                    self._object(definition, errors, "command", invalid.errors["command"])
-                else:
-                    errors |= invalid.errors
-        elif not any(name in node.commands for node in self._cluster.nodes):
-            hint = (
-                did_you_mean(name, commands())
-                or " Define it with @command, in a module in SCHEDULER_MODULES."
-            )
-            self._object(definition, errors, "command", f"There is no command {name}.{hint}")
-
-        check = facts_from(job).real_check if job["check_name"] else None
-        if check and store_id != SITE_STORE and check != ALWAYS_CHECK:
-            if check not in self._command_checks(store_id, name):
-                message = f"{check} is not a check of {name}. A site administrator can tie it to the command."
-                self._object(definition, errors, "check", message)
-        elif check and check not in checks():
-            self._object(
-                definition, errors, "check", f"There is no check {check}.{did_you_mean(check, checks())}"
-            )
-
-    def _check_pool(
-        self,
-        job: dict[str, Any],
-        given: dict[str, Any],
-        definition: Definition,
-        errors: dict[str, str],
-        is_new: bool,
-    ) -> None:
-        pool = job["pool"]
-        if pool == BROADCAST_POOL:
-            if not is_new or job["store_id"] != SITE_STORE:
-                errors["pool"] = "Only a new site job can be a broadcast."
-            for keyword in filter(given.get, _NOT_FOR_BROADCASTS):
-                errors[keyword] = (
-                    "A broadcast runs once, now. To repeat one, make a job that runs on every node."
-                )
-        elif pool not in (None, DEFAULT_POOL) and pool not in (known := self._cluster.pool_names):
-            # A pool needs no row, and its node may start later; so only a likely slip is refused.
-            slip = nearest(pool, known, likeness=0.8)
-            if slip and slip.rstrip(digits) != pool.rstrip(digits):
-                self._object(definition, errors, "pool", f"There is no pool {pool}. Did you mean {slip}?")
-            else:
-                definition.warnings.append(f"There is no pool {pool}. The job waits until a node serves it.")
-
-    def _check_schedule(self, job: dict[str, Any], changed: set[str], errors: dict[str, str]) -> None:
-        if job["when"] and (job["cron"] or job["interval"]):
-            errors["after"] = "A job runs either after other jobs or on a schedule, not both."
-        elif job["end"] and job["end"] < job["start"]:
-            errors["end"] = "The end is before the start."
-        elif changed & {"cron", "interval", "start", "end", "calendar_id"} and (
-            job["end"] or job["calendar_id"]
-        ):
-            keyword = "end" if job["end"] else "calendar"
-            try:
-                calendars = (
-                    {job["calendar_id"]: self._calendar(job["calendar_id"])} if job["calendar_id"] else {}
-                )
-                if schedule_of(facts_from(job), calendars).first() is None:  # type: ignore[arg-type]
-                    errors[keyword] = "The job would never run: it has no due time before its end."
-            except BadSchedule as error:
-                errors["calendar" if job["calendar_id"] else "cron"] = str(error)
-
-    def _object(self, definition: Definition, errors: dict[str, str], keyword: str, message: str) -> None:
-        if self.lenient:
-            definition.warnings.append(message)
-        else:
-            errors[keyword] = message
-
-    @cached_property
-    def _cluster(self) -> Cluster:
-        return Cluster(self.now)
 
     def _find_store(self, reference: int | str) -> Store | None:
         store = find_store(reference)

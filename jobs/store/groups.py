@@ -37,7 +37,7 @@ def stalled_groups() -> list[str]:
     running = NextRun.objects.filter(node__isnull=False, run__isnull=False).values("run_id")
     busy = ExclusiveGroup.objects.filter(run_id__in=running).values("name")
     blocked = NextRun.objects.filter(blocked_by__isnull=False).exclude(blocked_by__in=busy)
-    return list(blocked.values_list("blocked_by", flat=True).distinct())  # type: ignore[arg-type]
+    return list(blocked.values_list("blocked_by", flat=True).distinct())
 
 
 def unblock_all(names: Collection[str], now: datetime) -> None:

@@ -92,14 +92,14 @@ def _plan(
         owed = owed or now
     if owed and turn is None:
         due = rules.schedule.first_allowed(max(now, job.start))
-        turn, owed = due and Turn(due, due, None), None
+        turn, owed = Turn(due, due, None) if due else None, None
     spent = triggered or (any(upstreams.met) and (absorbs or (turn is not None and turn.is_extra)))
 
     problem = upstreams.problem(job.when) if follows else None
     if turn is None:
         return Plan(None, not follows, problem, spent)
-    values = row_values(job, rules, turn, around) | {"fingerprint": fingerprint, "again": owed}
-    values["careful"] |= follows
+    values = row_values(job, rules, turn, around)
+    values.update(fingerprint=fingerprint, again=owed, careful=values["careful"] or follows)
     if row and row.node_id is None and (row.due == turn.due or row.moved):
         values |= _kept_from(row, turn)
     return Plan(values, False, problem, spent)

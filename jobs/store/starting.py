@@ -22,7 +22,7 @@ def start_carefully(engine: Engine, taker: Taker, starts: Sequence[Start]) -> St
     with writing(impatient=True) as now:
         owned, locked = lock_owned([start.claim for start in starts], taker.node_id)
         free = lock_free_groups({each.job.group for each in owned.values() if each.job.group})
-        step, given_back, dropped = Step(), [], {}
+        step, given_back, dropped = Step(), [], dict[int, int]()
         for start in sorted(starts, key=lambda start: (-start.claim.row.priority, start.claim.row.start)):
             row, job = start.claim
             if job.id not in owned:

@@ -8,7 +8,7 @@ from jobs.domain.errors import NotFound
 from jobs.domain.spellings import did_you_mean
 from jobs.domain.states import SITE_MEMBER, SITE_STORE
 from jobs.models import Calendar, Member, Store
-from jobs.store.definitions import facts_from
+from jobs.store.objections import facts_from
 from jobs.transfer.files import Progress, silent
 from jobs.transfer.inventory import Fields, Inventory
 from jobs.transfer.toml_text import toml_table, toml_value

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from jobs.reports.clock import database_now
 from jobs.reports.schedules import schedule_of
-from jobs.store.definitions import Definition, facts_from
+from jobs.store.definitions import Definition
+from jobs.store.objections import facts_from
 from jobs.transfer.arrivals import Arrival
 
 

@@ -6,7 +6,7 @@ from django.db.models import Model
 
 from jobs.models import Calendar, Job, Member, NextRun, Pool, Run, Site, Store, StoreCheck, StoreCommand
 from jobs.store.schema.triggers import Refuse, SkipRow, Trigger
-from jobs.store.schema.values import editable_fields, respell_times, value_checks
+from jobs.store.schema.values import editable_fields, readable_values, respell_times, value_checks
 
 _AS_GIVEN = "scsranked = scspriority NOT IN (0, 5), scsmoved = TRUE"
 
@@ -20,7 +20,7 @@ def triggers(vendor: str) -> Iterator[Trigger]:
 
 
 def _job_triggers(vendor: str) -> Iterator[Trigger]:
-    checks = (*value_checks(Job, vendor), *respell_times(Job, vendor))
+    checks = readable_values(Job, vendor)
     this = _replan("sccjobrefnum = NEW.sccjobrefnum")
     yield Trigger(
         "added", "schconfig", "AFTER INSERT", (*checks, *this, _audit("create", None, "NEW", vendor))
@@ -66,7 +66,7 @@ def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
     )
 
     waiting = "scsinstrefnum = NEW.scsinstrefnum AND scsnode IS NULL"
-    edited = (
+    edited: tuple[str | Refuse, ...] = (
         Refuse("NEW.scsjobnbr <> OLD.scsjobnbr", "SCSJOBNBR cannot change: each job has its own row."),
         *checks,
         f"""UPDATE schactive SET scsmoved = scsmoved OR NEW.scsprefstart <> OLD.scsprefstart,
@@ -90,7 +90,7 @@ def _next_run_triggers(vendor: str) -> Iterator[Trigger]:
 
 
 def _history_triggers(vendor: str) -> Iterator[Trigger]:
-    checks = value_checks(Run, vendor)
+    checks = readable_values(Run, vendor)
     completed = """UPDATE schstatus SET scsactlstart = coalesce(scsactlstart, scsprefstart),
                        scsreason = coalesce(scsreason, CASE WHEN scsstate = 'CF' THEN 'error' END),
                        scsstore = coalesce(
@@ -102,7 +102,7 @@ def _history_triggers(vendor: str) -> Iterator[Trigger]:
         "added",
         "schstatus",
         "AFTER INSERT",
-        (*checks, *respell_times(Run, vendor), completed),
+        (*checks, completed),
         "NEW.scsnode IS NULL",
         by_hand=False,
     )
@@ -136,7 +136,7 @@ def _guards(vendor: str) -> Iterator[Trigger]:
     for event in ("AFTER INSERT", "AFTER UPDATE"):
         name = event.split()[1].lower()
         for model in (Pool, Site, Calendar, Store, Member, StoreCommand, StoreCheck):
-            if steps := (*value_checks(model, vendor), *respell_times(model, vendor)):
+            if steps := readable_values(model, vendor):
                 yield Trigger(f"values_{name}", model._meta.db_table, event, steps)
         cycle = """EXISTS (WITH RECURSIVE above(id) AS (
                        SELECT NEW.upstream_id

@@ -14,6 +14,11 @@ def editable_fields(model: type[Model]) -> list["Field[object, object]"]:
     return [field for field in model._meta.concrete_fields if field.editable]
 
 
+def readable_values(model: type[Model], vendor: str) -> tuple[str | Refuse, ...]:
+    """The steps of a trigger after an insert or update."""
+    return (*value_checks(model, vendor), *respell_times(model, vendor))
+
+
 def value_checks(model: type[Model], vendor: str) -> tuple[Refuse, ...]:
     return tuple(check for field in editable_fields(model) for check in _checks(field, vendor))
 
