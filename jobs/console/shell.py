@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.shortcuts import resolve_url
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from jobs.console.pages import ConsoleRequest
 from jobs.models import Site
@@ -75,10 +75,7 @@ def shell_of(request: ConsoleRequest) -> dict[str, Any]:
 def _links(request: ConsoleRequest, links: list[Link]) -> list[dict[str, Any]]:
     shown = []
     for link in links:
-        try:
-            url = reverse(f"console:{link.name}")
-        except NoReverseMatch:
-            continue
+        url = reverse(f"console:{link.name}")
         if getattr(request.actor, link.shown_to):
             shown.append({"url": url, "link": link, "current": request.path.startswith(_sections(link, url))})
     return shown

@@ -1,11 +1,13 @@
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Lower, Now
 
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE, JobStatus, Policy, When
 from jobs.models.base import LOOSE, OPTIONAL, Table, choices, default
 from jobs.models.calendars import Calendar
 from jobs.models.stores import Member, Store
+
+SORTABLE_TITLE = Lower(Coalesce("title", "command"))
 
 
 def _where_set(field: str) -> Q:
@@ -64,6 +66,9 @@ class Job(Table):
         indexes = [
             # Always true, but keeps a plan made for an empty table from looking up ids in this index.
             models.Index(fields=["store", "id"], condition=_where_set("store"), name="schconfig_store"),
+            models.Index(
+                "store", SORTABLE_TITLE, "id", condition=_where_set("store"), name="schconfig_titles"
+            ),
             models.Index(fields=["id"], condition=Q(pool=BROADCAST_POOL), name="schconfig_broadcasts"),
             models.Index(
                 fields=["start"], condition=Q(pool=BROADCAST_POOL), name="schconfig_broadcast_times"

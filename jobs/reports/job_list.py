@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from django.db.models import FilteredRelation, Q, QuerySet
-from django.db.models.functions import Coalesce, Lower
 
 from jobs.domain.states import ACTIVE_STATUSES, DEFAULT_POOL, JobStatus
 from jobs.models import Job
+from jobs.models.jobs import SORTABLE_TITLE
 
 # A sort's name, and its field for `paging.page_of`.
 SORTS = {"id": "pk", "title": "sort_title", "next": "waiting__start", "pool": "pool"}
@@ -37,7 +37,7 @@ def find_jobs(
     waiting = FilteredRelation("next_run", condition=Q(next_run__node=None, next_run__paused=False))
     jobs = Job.objects.filter(Q() if store_id is None else Q(store_id=store_id))
     jobs = jobs.exclude(status=JobStatus.DELETED).defer("description")
-    jobs = jobs.annotate(waiting=waiting).alias(sort_title=Lower(Coalesce("title", "command")))
+    jobs = jobs.annotate(waiting=waiting).alias(sort_title=SORTABLE_TITLE)
     conditions = {
         "active": Q(status__in=ACTIVE_STATUSES),
         "running": Q(next_run__node__isnull=False),

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef
+from django.db.models import OuterRef, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from jobs.catalog.queries import parse_query
 from jobs.domain.states import RUNNING_STATES, JobStatus, RunState
@@ -80,10 +81,10 @@ def monitor_window(store_id: int, cluster: Cluster, backward: int = 0, forward: 
 
 
 def _last_ended(store_id: int, count: int) -> list[Run]:
-    left_out = Job.objects.filter(id=OuterRef("job_id"), status__in=(JobStatus.DELETED, JobStatus.PAUSED))
-    runs = Run.objects.filter(
-        ~Exists(left_out), store_id=store_id, started__isnull=False, ended__isnull=False
-    )
+    # As a value, not a join, so that it is looked up for each run read rather than for every job.
+    status = Coalesce(Subquery(Job.objects.filter(id=OuterRef("job_id")).values("status")), Value(""))
+    runs = Run.objects.filter(store_id=store_id, started__isnull=False, ended__isnull=False)
+    runs = runs.alias(job_status=status).exclude(job_status__in=(JobStatus.DELETED, JobStatus.PAUSED))
     latest = runs.order_by("-started").values_list("ended", "id")
     # Failures have an index of their own, which finds a long run that was just killed.
     candidates = {*latest[: count + _LOOK_BACK], *latest.filter(reason__isnull=False)[: count + STEP]}
