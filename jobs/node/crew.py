@@ -12,13 +12,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+import psutil
+
 from jobs.catalog.secrets import secret_spellings
 from jobs.domain.results import Result
 from jobs.domain.states import Reason
 from jobs.node import keeper
 from jobs.node.capture import Capture
 from jobs.node.tasks import Task
-from jobs.node.trees import kill_descendants
+from jobs.node.trees import descendants, kill_all
 from jobs.node.wire import GAVE_UP, PROGRESS, frame, unframe
 
 _READ = 65536
@@ -27,11 +29,6 @@ _MOST_READS = 32  # Of one pipe at a time, so that one talkative job cannot hold
 
 class KeeperDied(Exception):
     """Every process of the node's jobs has been killed, since nothing would end them later."""
-
-
-def _abandon() -> NoReturn:
-    kill_descendants()
-    raise KeeperDied
 
 
 @dataclass(slots=True, eq=False)
@@ -145,7 +142,14 @@ class Crew:
         try:
             socket.send_fds(self._keeper, [keeper.REQUEST.pack(request, token)], descriptors)
         except ConnectionError:
-            _abandon()
+            self._abandon()
+
+    def _abandon(self) -> NoReturn:
+        for pid in filter(None, (hand.pid for hand in self._hands.values())):
+            with suppress(OSError):  # Only on Linux have the workers now become our children.
+                os.killpg(pid, signal.SIGKILL)
+        kill_all(lambda: descendants(psutil.Process()))
+        raise KeeperDied
 
     def _read(self, descriptor: int) -> bytes:
         try:
@@ -226,7 +230,7 @@ class Crew:
         except OSError:
             data = b""
         if not data:
-            _abandon()
+            self._abandon()
         self._reports += data
         whole = len(self._reports) - len(self._reports) % keeper.REPORT.size
         for token, pid, has_exited, *details in keeper.REPORT.iter_unpack(self._reports[:whole]):

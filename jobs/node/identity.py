@@ -7,7 +7,7 @@ import os
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from typing import IO
@@ -21,7 +21,7 @@ from jobs.conf import config
 from jobs.domain.errors import Refused
 from jobs.models import Node
 from jobs.node.insisting import insist
-from jobs.node.trees import is_alive
+from jobs.node.trees import is_alive, kill_all, marked
 from jobs.reports.clock import database_now
 from jobs.store import nodes, recovery
 
@@ -34,6 +34,7 @@ class Identity:
     wanted_clone: str | None
     pools: dict[str, int] | None
     keeper_pid: int = 0
+    mark: str = field(default_factory=partial(secrets.token_hex, 8))
     _lock: IO[str] | None = None
 
     def join(self) -> Node:
@@ -59,7 +60,7 @@ class Identity:
             before = json.load(lock)
         if holder := Node.objects.filter(clone_id=clone_id, ended=None).first():
             if (before.get("token"), before.get("inode")) == (holder.token, inode):
-                self._wait_for_keeper(*before["keeper"])
+                self._outlive(*before["keeper"])
                 recovery.declare_lost(holder.id, "its process died, and it has been restarted")
             elif holder in recovery.silent_nodes(database_now()) and recovery.has_been_up_for(holder.lease):
                 recovery.declare_lost(holder.id, "its heartbeats stopped", only_if_silent=True)
@@ -68,7 +69,7 @@ class Identity:
         token = secrets.token_hex(16)
         lock.seek(0)
         lock.truncate()
-        keeper = self.keeper_pid, psutil.Process(self.keeper_pid).create_time()
+        keeper = self.keeper_pid, psutil.Process(self.keeper_pid).create_time(), self.mark
         json.dump({"token": token, "inode": inode, "keeper": keeper}, lock)
         lock.flush()
         os.fsync(lock.fileno())
@@ -84,14 +85,17 @@ class Identity:
             lease=config().lease_seconds,
         )
 
-    def _wait_for_keeper(self, pid: int, created: float) -> None:
+    def _outlive(self, keeper_pid: int, created: float, mark: str) -> None:
         """The dead node's jobs must be gone before they are retried."""
+        if mark == self.mark:  # Our own attempt to join, whose answer was lost.
+            return
         with suppress(psutil.Error):
-            keeper = psutil.Process(pid)
+            keeper = psutil.Process(keeper_pid)
             deadline = time.monotonic() + _KEEPER_WAIT_SECONDS
-            if pid != self.keeper_pid and abs(keeper.create_time() - created) < 2:
+            if keeper_pid != self.keeper_pid and abs(keeper.create_time() - created) < 2:
                 while is_alive(keeper) and time.monotonic() < deadline:
                     time.sleep(0.02)
+        kill_all(partial(marked, mark))
 
 
 def _try_lock(clone_id: str) -> IO[str] | None:

@@ -19,7 +19,7 @@ import psutil
 
 from jobs.node import system
 from jobs.node.lease import Lease
-from jobs.node.trees import GRACE_SECONDS, Census, Tree
+from jobs.node.trees import GRACE_SECONDS, MARK, Census, Tree
 from jobs.node.worker import Worker
 
 SPAWN, TERMINATE, KILL = range(3)
@@ -28,14 +28,16 @@ REQUEST = struct.Struct("=Bq")  # What, and the worker's token.
 REPORT = struct.Struct("=qq?idq?")
 
 
-def fork_keeper(lease: Lease, after_node_died: Callable[[int], None]) -> tuple[int, socket.socket]:
+def fork_keeper(lease: Lease, mark: str, after_node_died: Callable[[int], None]) -> tuple[int, socket.socket]:
     ours, theirs = socket.socketpair()
     gc.collect()
     gc.freeze()  # Or each worker's collector would copy every page that it shares.
 
     def keep() -> None:
         ours.close()
+        os.environ[MARK] = mark
         Keeper(theirs, lease).serve()
+        del os.environ[MARK]
         if lease.node_id:
             after_node_died(lease.node_id)
 

@@ -44,7 +44,7 @@ def run_node(identity: Identity) -> None:
     sys.stdout.flush()
 
     lease = Lease()
-    identity.keeper_pid, keeper = fork_keeper(lease, _settle_dead_node)
+    identity.keeper_pid, keeper = fork_keeper(lease, identity.mark, _settle_dead_node)
     system.adopt_orphans()
     crew = Crew(keeper)
     loop = Loop(crew)

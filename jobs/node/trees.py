@@ -4,7 +4,7 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,6 +13,7 @@ import psutil
 from jobs.node.system import IS_LINUX
 
 GRACE_SECONDS = 5
+MARK = "RUNSCHEDULER_MARK"  # In the environment of whatever a node's jobs start, with a value for each node.
 
 
 def descendants(process: psutil.Process) -> list[psutil.Process]:
@@ -36,10 +37,20 @@ def is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def kill_descendants() -> None:
-    """For a process that adopts orphans: look again until none is left, as they may fork meanwhile."""
+def marked(mark: str) -> list[psutil.Process]:
+    """What is left of a node's jobs when its keeper died with it."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(MARK) == mark and process.pid != os.getpid():
+                found.append(process)
+    return found
+
+
+def kill_all(find: Callable[[], Iterable[psutil.Process]]) -> None:
+    """Look again until none is left, as they may fork meanwhile."""
     deadline = time.monotonic() + GRACE_SECONDS
-    while (alive := list(filter(is_alive, descendants(psutil.Process())))) and time.monotonic() < deadline:
+    while (alive := list(filter(is_alive, find()))) and time.monotonic() < deadline:
         signal_all(alive, signal.SIGKILL)
         time.sleep(0.01)
 

@@ -39,7 +39,12 @@ def test_a_clone_id_is_the_lowest_free_and_is_back_at_once_after_a_crash(cluster
         assert twin.popen.wait(60) == 1
         assert twin.output.count("\n") == 1 and "A live node has the clone id web-1" in twin.output
 
-    first.end()  # The keeper too, so nothing but the lock file tells of the crash.
+    # The keeper dies too, so only the lock file tells of the crash, and the job's children are left.
+    both = [first.popen, first.keeper()]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        signal_all(both, number)
+    wait_for(lambda: are_gone(both))
+    assert not are_gone(family)
     cluster.start_node("--host", "web", *SMALL)
 
     assert live_clones() == ["web-1", "web-2"]

@@ -9,7 +9,7 @@ from jobs.domain.errors import Stale
 from jobs.models import NextRun, Node, Run
 from jobs.reports.output import read_output
 from jobs.store import control
-from tests.faults.conftest import OWNER, are_gone, outcomes, start_family, start_gated, timed
+from tests.faults.conftest import LEASE, OWNER, are_gone, outcomes, start_family, start_gated, timed
 from tests.support.waiting import wait_for
 from tests.support.world import ROOT
 
@@ -54,16 +54,15 @@ def test_a_kill_that_names_an_ended_run_does_not_hit_the_next_in_its_worker(clus
 
 @pytest.mark.postgres
 def test_after_sigterm_a_job_may_outlast_five_leases_and_no_other_starts_there(cluster):
-    lease = 2
-    leaving = cluster.start_node("--host", "leaving", SCHEDULER_LEASE_SECONDS=lease)
+    leaving = cluster.start_node("--host", "leaving", SCHEDULER_LEASE_SECONDS=LEASE)
     job, gate = start_gated(cluster, retries=1)
-    cluster.start_node("--pool", "default=1", SCHEDULER_LEASE_SECONDS=lease)
+    cluster.start_node("--pool", "default=1", SCHEDULER_LEASE_SECONDS=LEASE)
 
     leaving.signal(signal.SIGTERM)
 
     row = wait_for(Node.objects.filter(stopping=True).first)
     pinned = api.schedule("Work", host="leaving")
-    wait_for(lambda: (Node.objects.get(id=row.id).heartbeat - row.started).total_seconds() > 5 * lease)
+    wait_for(lambda: (Node.objects.get(id=row.id).heartbeat - row.started).total_seconds() > 5 * LEASE)
     gate.touch()
     assert leaving.popen.wait(60) == 0
     assert outcomes(cluster, job) == ["ok"] and len(cluster.events("start")) == 1
