@@ -17,7 +17,7 @@ from jobs.console.site.changes import describe
 from jobs.console.status import run_rows
 from jobs.console.wording import exact_time, short_duration, short_time
 from jobs.domain.errors import BadSchedule, NotFound
-from jobs.domain.states import DEFAULT_PRIORITY, JobStatus
+from jobs.domain.states import DEFAULT_PRIORITY, SITE_STORE, JobStatus
 from jobs.models import AuditEntry, Calendar, Job, Member, Run
 from jobs.reports.cluster import Cluster
 from jobs.reports.job_rows import JobRow, job_rows
@@ -29,9 +29,9 @@ _CHARTED, _LISTED, _NEIGHBOURS, _NEXT_TIMES = 60, 10, 12, 5
 def find_job(request: ConsoleRequest, job_id: int) -> Job:
     """The job, with the page put under its store."""
     job = Job.objects.filter(id=job_id).first()
-    if job is None or not request.actor.may_see(job.store_id):
+    if job is None or not request.actor.may_see(store_id := job.store_id or SITE_STORE):
         raise NotFound(f"There is no job {job_id}.")
-    enter_scope(request, job.store_id)
+    enter_scope(request, store_id)
     return job
 
 
@@ -43,14 +43,14 @@ def job_page(request: ConsoleRequest, job_id: int) -> HttpResponse:
     cluster = Cluster(request.now)
     [row] = job_rows([job], cluster, _CHARTED)
     latest = Run.objects.filter(id__in=[run.id for run in row.runs[:_LISTED]]).order_by("-started", "-id")
-    changes = AuditEntry.objects.filter(job=job, store_id=job.store_id).order_by("-id")[:_LISTED]
+    changes = AuditEntry.objects.filter(job=job, store_id=request.scope.id).order_by("-id")[:_LISTED]
     context = {
         "title": str(job),
         "job": job,
         "row": row,
         "may_act": request.may_manage and job.status != JobStatus.DELETED,
         "params": list(parse_query(job.query).items()),
-        "owner": Member.objects.select_related("user").filter(id=job.member_id).first(),
+        "owner": Member.objects.select_related("user").filter(jobs=job).first(),
         "calendar": job.calendar_id and Calendar.objects.filter(id=job.calendar_id).first(),
         "priority": job.priority or DEFAULT_PRIORITY,
         "next_times": _next_times(row, request.now),

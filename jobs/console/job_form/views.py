@@ -172,14 +172,14 @@ def _presets(request: ConsoleRequest) -> dict[str, Any]:
     return {"member": member_id, "sender": sender, "timezone": get_current_timezone_name()}
 
 
-def _address_of(member_id: int) -> str:
-    member = Member.objects.select_related("user").filter(id=member_id).first()
+def _address_of(member_id: int | None) -> str:
+    member = Member.objects.select_related("user").filter(id__in=[member_id]).first()
     return member.address if member else ""
 
 
 def _job_to_edit(request: ConsoleRequest, job_id: int) -> Job:
     job = find_job(request, job_id)
-    request.actor.require(job.store_id)
+    request.actor.require(request.scope.id)
     if job.is_broadcast:
         raise Refused("A broadcast cannot be changed or duplicated. Send a new one.")
     return job
