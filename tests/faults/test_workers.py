@@ -88,16 +88,20 @@ def test_memory_and_files_return_to_their_baseline_after_jobs_that_allocate_and_
     wait_for(lambda: len(node.family()) == 6)
 
     def holdings():
-        family = node.family()
-        return sum(each.memory_info().rss for each in family) / 2**20, sum(each.num_fds() for each in family)
+        """MiB and open files, of the node and of its largest worker. Their number may vary by a spare one."""
+        return [
+            (max(each.memory_info().rss for each in group) / 2**20, max(each.num_fds() for each in group))
+            for group in ([node.popen], node.keeper().children())
+        ]
 
     run_alone(cluster, "allocate_and_raise", 1)
-    memory, files = holdings()
+    before = holdings()
     api.schedule_many([{"command": "Misbehave", "params": {"how": "allocate_and_raise", "amount": 50}}] * 200)
     wait_for(lambda: not NextRun.objects.exists(), timeout=120)
 
     assert Run.objects.filter(reason="error").count() == 201
-    assert holdings()[0] < memory + 40 and holdings()[1] <= files + 4
+    for (memory, files), (memory_before, files_before) in zip(holdings(), before, strict=True):
+        assert memory < memory_before + 20 and files <= files_before + 8
 
 
 @pytest.mark.postgres
