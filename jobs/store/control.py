@@ -7,7 +7,14 @@ from django.utils.timezone import get_default_timezone
 
 from jobs.domain.access import SCHEDULER, Actor
 from jobs.domain.errors import BadSchedule, Invalid, NotFound, Refused, Stale
-from jobs.domain.states import ACTIVE_STATUSES, PLANNED_STATUSES, RUNNING_STATES, JobStatus, RunState
+from jobs.domain.states import (
+    ACTIVE_STATUSES,
+    PLANNED_STATUSES,
+    RUNNING_STATES,
+    SITE_STORE,
+    JobStatus,
+    RunState,
+)
 from jobs.models import BroadcastRun, Job, NextRun, Run
 from jobs.store import audit
 from jobs.store.facts import lock_jobs, rules_of
@@ -26,9 +33,9 @@ _STATUS_WORDS = {
 
 def lock_job(job_id: int, actor: Actor) -> Job:
     job = Job.objects.select_for_update().filter(id=read_id("job_id", job_id)).first()
-    if job is None or not actor.may_see(job.store_id):
+    if job is None or not actor.may_see(store_id := job.store_id or SITE_STORE):
         raise NotFound(f"There is no job {job_id}.")
-    actor.require(job.store_id)
+    actor.require(store_id)
     job.status = job.status.strip().upper()
     return job
 
@@ -136,7 +143,7 @@ def end_expired_pauses(now: datetime) -> bool:
         plan_soon([job.id for job in paused if job.paused_until == end], end or now)
     change: dict[str, Any] = {"old": {"status": "P"}, "new": {"status": "A"}}
     audit.record_all(
-        audit.entry(SCHEDULER, "resume", job, store_id=job.store_id, job_id=job.id, **change)
+        audit.entry(SCHEDULER, "resume", job, store_id=job.store_id or SITE_STORE, job_id=job.id, **change)
         for job in paused
     )
     return len(expired) == BATCH

@@ -1,4 +1,4 @@
-"""Exclusive groups. A run that finds its group busy is set aside, out of every claim's way, until it is free."""
+"""Exclusive groups. A run whose group is busy is set aside, out of sight of claims, until it is free."""
 
 from collections.abc import Collection
 from datetime import datetime
