@@ -74,6 +74,8 @@ def _plan(
     fingerprint = _FOLLOWS_OTHERS if follows else rules.schedule.fingerprint
     if row and turn:
         turn = _as_moved_by_hand(rules, row, turn, paused)
+    if turn and not turn.manual and turn.attempt > max(rules.retries, 0) + 1:  # Its retries were lowered.
+        turn, _ = turns.following_turn(rules, turn, now)
     if follows:
         if row and row.anchor and row.fingerprint != _FOLLOWS_OTHERS:  # It had a schedule until now.
             turn = turns.with_pending(rules.schedule, turn, None)

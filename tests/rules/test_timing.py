@@ -85,6 +85,17 @@ class TestRetries:
         assert (due_hours(job), next_hour(job), health(job).dropped) == ([0, 0, 0], 2, 1)
         assert (next_run(job).state, next_run(job).attempts_left) == ("I", 2)
 
+    def test_lowering_the_retries_calls_off_a_waiting_one(self, node):
+        once, hourly = (api.schedule("Work", retries=2, retry_delay=60, interval=each) for each in (0, 3600))
+        node.run_due("error")
+
+        for job in (once, hourly):
+            api.change(job, retries=0)
+
+        assert Job.objects.get(id=once).status == "C"
+        [waiting] = NextRun.objects.all()
+        assert (waiting.attempt, waiting.start) == (1, waiting.job.start + timedelta(hours=1))
+
     def test_a_killed_run_is_not_retried_even_if_it_failed_first(self, node):
         job = api.schedule("Work", retries=3)
         node.start_due()
