@@ -6,7 +6,7 @@ import pytest
 
 from jobs import api
 from jobs.domain.access import SCHEDULER
-from jobs.models import AuditEntry
+from jobs.models import AuditEntry, Job, NextRun
 from jobs.store import calendars, control, recovery
 from tests.rules.looking import due_hours, health, mail, next_hour, next_run, runs, status
 from tests.support.stepping import SteppedNode
