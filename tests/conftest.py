@@ -48,7 +48,7 @@ def pytest_runtest_makereport(item, call):
 
 @pytest.fixture
 def configure(monkeypatch):
-    """`configure(SCHEDULER_ALLOW_SHELL="true")` sets variables for this process and for nodes started later."""
+    """`configure(SCHEDULER_ALLOW_SHELL="true")` sets variables here and for nodes started later."""
 
     def set_variables(**variables):
         for name, value in variables.items():

@@ -13,7 +13,14 @@ for _name in list(os.environ):
         del os.environ[_name]
 _data_dir = tempfile.mkdtemp(prefix="scheduler-tests-")
 _owner = os.getpid()
-atexit.register(lambda: os.getpid() == _owner and shutil.rmtree(_data_dir, ignore_errors=True))
+
+
+@atexit.register
+def _remove_data_dir() -> None:
+    if os.getpid() == _owner:  # Not in a fork.
+        shutil.rmtree(_data_dir, ignore_errors=True)
+
+
 os.environ.update(
     SCHEDULER_DATA_DIR=_data_dir,
     SCHEDULER_MODULES="tests.support.commands",

@@ -1,8 +1,7 @@
 """The commands that our nodes run, named in SCHEDULER_MODULES."""
 
-from jobs.api import Run, check, command
-
 from benchmarks.job import record
+from jobs.api import Run, check, command
 
 
 @command("Record")

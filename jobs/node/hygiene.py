@@ -30,7 +30,7 @@ class Hygiene:
         self._output = os.dup(1)
         self._environment = dict(_raw_environment())
         self._on_terminate = getsignal(signal.SIGTERM)
-        self._databases: list[Any] = connections.all()
+        self._databases: list[Any] = list(connections.all())
         self._children_cpu = 0.0
         self.cpu = 0.0
         self._first_size = self._size = self._reset_peak()

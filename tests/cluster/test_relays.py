@@ -1,4 +1,4 @@
-"""Quick runs follow each other in one worker. None may be lost, doubled, held up or given another's output."""
+"""Quick runs follow each other in one worker. None is lost, doubled, held up or given another's output."""
 
 import random
 from collections import Counter
