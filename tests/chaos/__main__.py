@@ -12,7 +12,7 @@ from tests.alerts.mail_server import MailServer
 from tests.support.postgres import Postgres
 
 
-def arguments():
+def arguments(words=None):
     parser = argparse.ArgumentParser(
         prog="python -m tests.chaos", description=sys.modules[__package__].__doc__
     )
@@ -24,7 +24,7 @@ def arguments():
     add("--rate", type=float, default=100, help="New one-off jobs a second. Default: %(default)s.")
     add("--pause", type=float, default=0.6, help="Mean seconds between faults. Default: %(default)s.")
     add("--lease", type=float, default=3, help="The nodes' lease in seconds. Default: %(default)s.")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def main():

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from tests.chaos.__main__ import arguments
 from tests.support.cluster import ROOT
+from tests.support.samples import samples
 
 
 @pytest.mark.postgres
@@ -27,3 +29,11 @@ def test_a_short_chaos_run_with_every_kind_of_fault_finds_no_violation():
     assert result.returncode == 0 and result.stdout.endswith("\n0 violations.\n"), (
         result.stdout + result.stderr
     )
+
+
+def test_the_long_runs_in_the_manual_ask_for_what_it_says():
+    lines = [line for line in samples("reliability.md", "sh") if "tests.chaos" in line]
+
+    night, soak = (arguments(line.split()[3:]) for line in lines)
+
+    assert (night.faults, night.runs, soak.faults, soak.minutes) == (1000, 100_000, 0, 60)
