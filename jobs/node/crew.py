@@ -189,6 +189,7 @@ class Crew:
         return bool(data)
 
     def _got_result(self, hand: Hand, task: Task, result: Any, figures: Any, state: Any) -> None:
+        task.had_new_worker = not hand.cpu
         task.result, (task.ended, task.seconds, hand.cpu) = Result._make(result), figures
         is_fit, has_printed, has_more = state
         if has_printed:

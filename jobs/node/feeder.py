@@ -1,7 +1,7 @@
 """Handing tasks to the crew.
 
 Waking a process costs more than a very quick command takes. So unless a command has proved slow, its runs go
-to one warm worker in a relay. What that worker does not reach in time comes back, and gets a worker each.
+to one warm worker in a relay. What that worker does not reach in time comes back, and goes to others.
 """
 
 import time
@@ -11,9 +11,10 @@ from jobs.node.crew import Crew, Hand
 from jobs.node.tasks import Task
 
 _QUICK_SECONDS = 0.0003
+_WARMING_SECONDS = 0.01  # What a new worker's page faults may add to its first run.
 _RELAY_SECONDS = 0.0015
-_LONGEST_RELAY = 16
-_CHANCES = 2  # Any process may be held up once.
+_LONGEST_RELAY = 20
+_CHANCES = 3  # Any process may be held up now and then.
 
 
 class Feeder:
@@ -38,7 +39,10 @@ class Feeder:
     def note(self, task: Task) -> None:
         """Learn from a run or check that has ended."""
         name = task.order.name
-        self._slow_in_a_row[name] = 0 if task.seconds < _QUICK_SECONDS else self._slow_in_a_row[name] + 1
+        if task.seconds < _QUICK_SECONDS:
+            self._slow_in_a_row[name] = 0
+        elif task.seconds > _WARMING_SECONDS or not task.had_new_worker:
+            self._slow_in_a_row[name] += 1
         (self._printing.add if task.capture else self._printing.discard)(name)
 
     def poll(self, timeout: float) -> None:
@@ -68,9 +72,12 @@ class Feeder:
             elif runner.task:
                 return
             self._runner = None
-        if self._overdue_relays >= _CHANCES:
-            self.release_all()
-        elif waiting:
+            # The worker may only have been held up, so the number of others brought in starts small.
+            for _ in range(min(2**self._overdue_relays // 2 - 1, len(waiting))):
+                self._crew.begin([waiting.popleft()])
+        if not waiting:
+            self._overdue_relays = 0
+        else:
             count = 1 if waiting[0].order.name in self._printing else min(len(waiting), _LONGEST_RELAY)
             self._last = waiting[count - 1]
             self._runner = self._crew.begin([waiting.popleft() for _ in range(count)], _RELAY_SECONDS)

@@ -23,6 +23,7 @@ class Task:
     ended: float = 0.0
     order: Order = _NO_ORDER  # Its check at first, if it has one; then its command.
     seconds: float = 0.0
+    had_new_worker: bool = False
     stopped: Result | None = None  # Why we ended it; this overrides whatever the job then returns.
     result: Result | None = None
     capture: Capture | None = None
