@@ -15,9 +15,9 @@ from jobs.domain.spellings import count_of
 from jobs.domain.states import SITE_STORE
 from jobs.reports.clock import database_now
 from jobs.store.cleaning import clean_history
+from jobs.store.retention import MOST_DAYS
 
 _DAYS_BACK = {"LASTWEEK": 7, "LASTMONTH": 30}
-_MOST_DAYS = 36500
 
 
 def cut_off(end_time: str, days: int | None, now: datetime) -> datetime:
@@ -26,8 +26,8 @@ def cut_off(end_time: str, days: int | None, now: datetime) -> datetime:
     if bool(end_time) == (days is not None):
         raise Invalid({"params": "Give one cut-off: days, or endTime as a time, LASTWEEK or LASTMONTH."})
     if (days := _DAYS_BACK.get(end_time.upper(), days)) is not None:
-        if not 0 <= days <= _MOST_DAYS:
-            raise bad("days", f"give a number from 0 to {_MOST_DAYS:,}.")
+        if not 0 <= days <= MOST_DAYS:
+            raise bad("days", f"give a number from 0 to {MOST_DAYS:,}.")
         return now - timedelta(days=days)
     try:
         if re.fullmatch(r"\d{4}(:\d\d?){5}", end_time):

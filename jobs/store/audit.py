@@ -1,3 +1,5 @@
+"""Writing the audit trail, in the transaction of the change that it records."""
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from jobs.conf import config
 from jobs.domain.access import Actor
-from jobs.domain.errors import Invalid, NotFound, Refused, Stale
+from jobs.domain.errors import NotFound, Refused
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL
 from jobs.models import Node, Pool, Site
 from jobs.store import audit, editing
 from jobs.store.control import pause_end
-from jobs.store.keywords import pool_name, sentence, whole_number
+from jobs.store.keywords import pool_name, whole_number
 from jobs.store.transactions import Wake, writing
 
 MOST_SLOTS = 1000
@@ -23,21 +23,20 @@ def save_pool(name: str, slots: Any, actor: Actor, *, version: int | None = None
         pool, created = Pool.objects.select_for_update().get_or_create(name=name, defaults={"slots": slots})
         if created:
             audit.record(actor, "create pool", pool, new={"slots": slots})
-        elif version not in (None, pool.version or 0):
-            raise Stale(f"Someone else changed the pool {name} after you opened it.")
         else:
+            editing.require_version(pool, version, "pool")
             editing.change(pool, actor, "change pool", {"slots": slots})
 
 
 def read_pool(name: Any, slots: Any) -> tuple[str, int]:
-    keyword = "name"
-    try:
-        if not (name := pool_name(name)):
-            raise ValueError("a pool needs a name")
-        keyword = "slots"
-        return name, whole_number(0, MOST_SLOTS)(slots)
-    except ValueError as error:
-        raise Invalid({keyword: sentence(error)}) from None
+    values = editing.read(name=(_required_pool_name, name), slots=(whole_number(0, MOST_SLOTS), slots))
+    return values["name"], values["slots"]
+
+
+def _required_pool_name(value: Any) -> str:
+    if not (name := pool_name(value)):
+        raise ValueError("a pool needs a name")
+    return name
 
 
 def delete_pool(name: str, actor: Actor) -> None:

@@ -1,9 +1,7 @@
 """What can be done to a job or a run: run now, retry, pause, resume, delete and kill."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
-
-from django.utils.timezone import get_default_timezone
 
 from jobs.domain.access import SCHEDULER, Actor
 from jobs.domain.errors import BadSchedule, Invalid, NotFound, Refused, Stale
@@ -16,15 +14,16 @@ from jobs.domain.states import (
     RunState,
 )
 from jobs.models import BroadcastRun, Job, NextRun, Run
-from jobs.store import audit
+from jobs.store import audit, editing
 from jobs.store.facts import lock_jobs, rules_of
-from jobs.store.keywords import moment, read_id, sentence
+from jobs.store.keywords import read_id
 from jobs.store.planning import plan_jobs, plan_soon
 from jobs.store.plans import Request
 from jobs.store.rows import BATCH, update_rows
 from jobs.store.transactions import Wake, writing
 
-_STATUS_WORDS = {
+DELETED = {"status": JobStatus.DELETED.value, "paused_until": None, "name": None, "import_key": None}
+_STATUS_WORDS: dict[str, str] = {
     JobStatus.DELETED: "is deleted",
     JobStatus.ENDED: "has ended",
     JobStatus.NOT_CONFIGURED: "is not configured",
@@ -79,7 +78,9 @@ def pause(job_id: int, actor: Actor, until: Any = None) -> None:
         job = lock_job(job_id, actor)
         if job.is_broadcast or job.status not in PLANNED_STATUSES:
             raise _refusal(job, "be paused")
-        _set(job, actor, "pause", now, status=JobStatus.PAUSED.value, paused_until=pause_end(until, now))
+        set_fields(
+            job, actor, "pause", now, status=JobStatus.PAUSED.value, paused_until=pause_end(until, now)
+        )
 
 
 def resume(job_id: int, actor: Actor) -> None:
@@ -87,7 +88,7 @@ def resume(job_id: int, actor: Actor) -> None:
     with writing(Wake.RUNS) as now:
         job = lock_job(job_id, actor)
         if job.status in (JobStatus.PAUSED, JobStatus.NOT_CONFIGURED):
-            _set(job, actor, "resume", now, status=JobStatus.ACTIVE.value, paused_until=None)
+            set_fields(job, actor, "resume", now, status=JobStatus.ACTIVE.value, paused_until=None)
         elif job.status not in ACTIVE_STATUSES:
             raise _refusal(job, "be resumed")
 
@@ -95,17 +96,7 @@ def resume(job_id: int, actor: Actor) -> None:
 def delete(job_id: int, actor: Actor) -> None:
     """Drop the waiting run. A running one finishes, history stays, and the job's name is free again."""
     with writing() as now:
-        job = lock_job(job_id, actor)
-        _set(
-            job,
-            actor,
-            "delete",
-            now,
-            status=JobStatus.DELETED.value,
-            paused_until=None,
-            name=None,
-            import_key=None,
-        )
+        set_fields(lock_job(job_id, actor), actor, "delete", now, **DELETED)
 
 
 def kill(job_id: int, actor: Actor) -> int:
@@ -152,13 +143,7 @@ def end_expired_pauses(now: datetime) -> bool:
 def pause_end(until: Any, now: datetime) -> datetime | None:
     if until is None:
         return None
-    try:
-        end = moment(until)
-    except ValueError as error:
-        raise Invalid({"until": sentence(error)}) from None
-    if isinstance(end, timedelta):
-        end = now + end
-    if (end := end if end.tzinfo else end.replace(tzinfo=get_default_timezone())) <= now:
+    if (end := editing.read_instant("until", until, now)) <= now:
         raise Invalid({"until": "The pause would end in the past."})
     return end
 
@@ -171,7 +156,8 @@ def _find_run(model: Any, run_id: int, actor: Actor) -> Any:
     return run
 
 
-def _set(job: Job, actor: Actor, action: str, now: datetime, **values: Any) -> None:
+def set_fields(job: Job, actor: Actor, action: str, now: datetime, **values: Any) -> None:
+    """Save, plan and audit those of `values` that differ from the locked job's."""
     if new := {name: value for name, value in values.items() if getattr(job, name) != value}:
         update_rows(Job, [{"id": job.id, **new}])
         plan_jobs([job.id], now)
@@ -183,5 +169,5 @@ def _record(actor: Actor, action: str, job: Job, **values: Any) -> None:
 
 
 def _refusal(job: Job, wish: str) -> Refused:
-    state = "is a broadcast" if job.is_broadcast else _STATUS_WORDS.get(job.status, "has an unknown status")  # type: ignore[call-overload]
+    state = "is a broadcast" if job.is_broadcast else _STATUS_WORDS.get(job.status, "has an unknown status")
     return Refused(f"{job} {state}, so it cannot {wish}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -10,11 +11,11 @@ from django.db import IntegrityError
 
 from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
-from jobs.domain.errors import Invalid, Refused, Stale
+from jobs.domain.errors import Invalid, Refused
 from jobs.domain.states import BROADCAST_POOL, SITE_STORE, JobStatus
-from jobs.models import Dependency, Job
+from jobs.models import Job
 from jobs.reports.clock import database_now
-from jobs.store import audit, control
+from jobs.store import audit, control, editing, revising
 from jobs.store.adding import NewJob, add_jobs
 from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator
 from jobs.store.dependencies import count_ended_upstreams, set_upstreams
@@ -22,11 +23,9 @@ from jobs.store.keywords import KEYWORDS
 from jobs.store.objections import facts_from
 from jobs.store.planning import plan_jobs
 from jobs.store.plans import Plan, plan
-from jobs.store.rows import BATCH, update_rows
+from jobs.store.rows import BATCH
 from jobs.store.surroundings import Surroundings
 from jobs.store.transactions import Wake, writing
-
-_SCHEDULE_FIELDS = {"start", "end", "interval", "cron", "when"}
 
 
 def create_job(keywords: Mapping[str, Any], actor: Actor, **fields: Any) -> int:
@@ -69,7 +68,10 @@ def insert_jobs(
     new = []
     for row, definition, first in zip(rows, definitions, _first_plans(rows, now, skip_backlog), strict=True):
         title, store_id = row.get("title") or row["command"], row.get("store_id", SITE_STORE)
-        entry = audit.entry(actor, "create", title, store_id=store_id, new=audited(definition, DEFAULTS))
+        given = definition.differing_from(DEFAULTS)
+        if definition.after is not None:
+            given["after"] = definition.after
+        entry = audit.entry(actor, "create", title, store_id=store_id, new=given)
         new.append(
             NewJob(row | {"status": JobStatus.ENDED.value} if first.ends_job else row, first.values, entry)
         )
@@ -106,37 +108,25 @@ def change_job(
     """Change the given keywords alone, and say whether anything differs. Raises Stale if `version` is old."""
     with writing(Wake.RUNS) as now:
         job = control.lock_job(job_id, actor)
-        if version is not None and version != (job.version or 0):
-            raise Stale(
-                "Someone else changed this job after you opened it. Look at it again, and redo your change."
-            )
+        editing.require_version(job, version, "job")
         if job.status == JobStatus.DELETED or job.is_broadcast:
             raise Refused(f"{'A broadcast' if job.is_broadcast else 'A deleted job'} cannot be changed.")
-        current = {name: getattr(job, name) for name in DEFAULTS}
+        current = {name: getattr(job, name) for name in ("id", "status", *DEFAULTS)}
+        current["after"] = sorted(job.dependencies.values_list("upstream_id", flat=True))
         definition = Validator(actor, now, lenient=lenient).validate(keywords, current)
-        old_after = sorted(Dependency.objects.filter(job=job).values_list("upstream_id", flat=True))
-        if definition.after == old_after:
-            definition.after = None
-        changes = {name: value for name, value in definition.values.items() if value != current[name]}
-        if new := audited(definition, current):
-            _refuse_taken_names([changes["name"]] if changes.get("name") else [])
-            if job.status == JobStatus.ENDED and revives(changes, current, now):
-                changes["status"] = JobStatus.ACTIVE.value
-            update_rows(Job, [{"id": job.id, **changes}])
-            if "when" in changes:
-                Dependency.objects.filter(job=job).update(met_by=None)
-            if definition.after is not None:
-                set_upstreams({job.id: definition.after}, now)
-            plan_jobs([job.id], now)
-            old = {name: (current | {"after": old_after})[name] for name in new}
-            audit.record(actor, "change", job, store_id=job.store_id, job_id=job.id, old=old, new=new)
-        is_paused = job.status == JobStatus.PAUSED
-        if (
-            toggles := definition.paused not in (None, is_paused)
-            and changes.get("status", job.status) != JobStatus.ENDED
-        ):
+        status = job.status
+        # A pause is left to `control`, which audits it as an action of its own.
+        if change := revising.revision(current, replace(definition, paused=None), now):
+            _refuse_taken_names([change.values["name"]] if change.values.get("name") else [])
+            revising.save_revisions([change], actor, now)
+            if change.after is not None:
+                set_upstreams({job.id: change.after}, now)
+                plan_jobs([job.id], now)
+            status = change.values.get("status", status)
+        is_paused = status == JobStatus.PAUSED
+        if toggles := definition.paused not in (None, is_paused) and status != JobStatus.ENDED:
             (control.resume if is_paused else control.pause)(job.id, actor)
-        return bool(new or toggles)
+        return bool(change or toggles)
 
 
 def keywords_of(job: Job, after: Sequence[int] = ()) -> dict[str, Any]:
@@ -154,18 +144,6 @@ def keywords_of(job: Job, after: Sequence[int] = ()) -> dict[str, Any]:
     if isinstance(wrapped.get("pathInfo"), str) and wrapped.keys() <= {"pathInfo", "queryString"}:
         keywords |= {"command": wrapped["pathInfo"], "params": wrapped.get("queryString"), "every_node": True}
     return {keyword: value for keyword, value in keywords.items() if value is not None}
-
-
-def revives(changes: dict[str, Any], current: dict[str, Any], now: datetime) -> bool:
-    """Whether an edit gives an ended job something still to do. A corrected title must not run it again."""
-    job = current | changes
-    has_future = job["interval"] or job["cron"] or job["when"] or ("start" in changes and job["start"] >= now)
-    return bool(changes.keys() & _SCHEDULE_FIELDS and has_future)
-
-
-def audited(definition: Definition, before: Mapping[str, Any]) -> dict[str, Any]:
-    values = {name: value for name, value in definition.values.items() if value != before.get(name)}
-    return values if definition.after is None else values | {"after": definition.after}
 
 
 def _refuse_taken_names(names: list[str]) -> None:

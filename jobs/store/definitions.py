@@ -37,6 +37,9 @@ class Definition:
     paused: bool | None = None
     warnings: list[str] = field(default_factory=list)
 
+    def differing_from(self, before: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if value != before.get(name)}
+
 
 class Validator:
     """Validates any number of definitions for one actor, looking each name up once.

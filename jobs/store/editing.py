@@ -1,16 +1,19 @@
-"""What editing the small tables has in common: reading values, locking a row, and auditing the difference."""
+"""What edits have in common: reading values, locking a row, and auditing the difference."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.db.models import Model
+from django.utils.timezone import get_default_timezone
 
 from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, NotFound, Stale
 from jobs.domain.states import SITE_STORE
 from jobs.models import Store
+from jobs.models.base import Table
 from jobs.store import audit
-from jobs.store.keywords import sentence, text
+from jobs.store.keywords import moment, sentence, text
 
 Row = TypeVar("Row", bound=Model)
 Reader = Callable[[Any], Any]
@@ -27,6 +30,14 @@ def read(**given: tuple[Reader, Any]) -> dict[str, Any]:
     if errors:
         raise Invalid(errors)
     return values
+
+
+def read_instant(keyword: str, value: Any, now: datetime) -> datetime:
+    """A time, by default in TIME_ZONE, or a timedelta from now. Raises Invalid."""
+    given: datetime | timedelta = read(**{keyword: (moment, value)})[keyword]
+    if isinstance(given, timedelta):
+        return now + given
+    return given if given.tzinfo else given.replace(tzinfo=get_default_timezone())
 
 
 def required_text(longest: int) -> Reader:
@@ -47,11 +58,15 @@ def lock(model: type[Row], row_id: int, noun: str, version: int | None = None) -
     row: Any = model._default_manager.select_for_update().filter(pk=row_id).first()
     if row is None:
         raise NotFound(f"There is no {noun} {row_id}.")
-    if version is not None and version != (row.version or 0):
+    require_version(row, version, noun)
+    return row
+
+
+def require_version(row: Table, version: int | None, noun: str) -> None:
+    if version not in (None, row.version or 0):
         raise Stale(
             f"Someone else changed this {noun} after you opened it. Look at it again, and redo your change."
         )
-    return row
 
 
 def take_turns() -> None:

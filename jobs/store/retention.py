@@ -1,10 +1,7 @@
 """Asking for history to be removed, once or every day. A `CleanJob` job does the work."""
 
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
-
-from django.utils.timezone import get_default_timezone, is_naive, make_aware
 
 from jobs.domain.access import Actor, Role
 from jobs.domain.errors import Invalid
@@ -14,7 +11,7 @@ from jobs.models import Job, Store
 from jobs.reports.retention import CLEAN_COMMAND, days_kept, keeper_name, keeper_of
 from jobs.store import audit, control, editing
 from jobs.store.defining import change_job, create_job
-from jobs.store.keywords import moment, whole_number
+from jobs.store.keywords import whole_number
 from jobs.store.transactions import writing
 
 MOST_DAYS = 36_500
@@ -25,14 +22,9 @@ def remove_records(
 ) -> int:
     """Schedule the removal of what ended before a time, in one store or with None in all. Returns the job."""
     as_site = _as_site(actor, store_id)
-    cut_off = editing.read(before=(moment, before))["before"]
     with writing() as now:
         scope = _scope_in_words(store_id)
-        if isinstance(cut_off, timedelta):
-            cut_off = now + cut_off
-        elif is_naive(cut_off):
-            cut_off = make_aware(cut_off, get_default_timezone())
-        if cut_off > now:
+        if (cut_off := editing.read_instant("before", before, now)) > now:
             raise Invalid({"before": "The cut-off is in the future."})
         jobs = Job.objects.all() if store_id is None else Job.objects.filter(store_id=store_id)
         if job_id is not None and not jobs.filter(id=job_id).exists():

@@ -1,4 +1,4 @@
-"""Changing and deleting many jobs at once, in a number of statements that grows only with the batches."""
+"""What a validated edit changes of a job, and storing any number of such revisions in batches."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,13 @@ from jobs.domain.errors import Refused, Stale
 from jobs.domain.states import ACTIVE_STATUSES, JobStatus
 from jobs.models import Dependency, Job
 from jobs.store import audit
-from jobs.store.defining import audited, revives
+from jobs.store.control import DELETED
 from jobs.store.definitions import Definition
 from jobs.store.dependencies import lock_dependencies, set_upstreams
 from jobs.store.planning import plan_jobs
 from jobs.store.rows import batches, update_rows
 
-_DELETED = {"status": JobStatus.DELETED.value, "paused_until": None, "name": None, "import_key": None}
+_SCHEDULE_FIELDS = {"start", "end", "interval", "cron", "when"}
 
 
 class Revision(NamedTuple):
@@ -35,10 +35,9 @@ class Cycle(Refused):
 
 def revision(job: Mapping[str, Any], definition: Definition, now: datetime) -> Revision | None:
     """What a validated definition changes of a job, if anything."""
-    values = audited(definition, job)
-    values.pop("after", None)
+    values = definition.differing_from(job)
     status = job["status"].strip().upper()
-    if status == JobStatus.ENDED and revives(values, dict(job), now):
+    if status == JobStatus.ENDED and _revives(values, job, now):
         status = values["status"] = JobStatus.ACTIVE.value
     if definition.paused and status in ACTIVE_STATUSES:
         values |= {"status": JobStatus.PAUSED.value, "paused_until": None}
@@ -48,8 +47,15 @@ def revision(job: Mapping[str, Any], definition: Definition, now: datetime) -> R
     return Revision(job, values, after) if values or after is not None else None
 
 
+def _revives(changes: Mapping[str, Any], before: Mapping[str, Any], now: datetime) -> bool:
+    """Whether an edit gives an ended job something still to do. A corrected title must not run it again."""
+    job = {**before, **changes}
+    has_future = job["interval"] or job["cron"] or job["when"] or ("start" in changes and job["start"] >= now)
+    return bool(changes.keys() & _SCHEDULE_FIELDS and has_future)
+
+
 def deletion(job: Mapping[str, Any]) -> Revision:
-    return Revision(job, _DELETED, action="delete")
+    return Revision(job, DELETED, action="delete")
 
 
 def revise_jobs(revisions: Sequence[Revision], actor: Actor, now: datetime) -> None:
@@ -59,15 +65,24 @@ def revise_jobs(revisions: Sequence[Revision], actor: Actor, now: datetime) -> N
         ids = [each.job["id"] for each in batch]
         locked = Job.objects.select_for_update().filter(id__in=ids).order_by("id")
         versions = dict(locked.values_list("id", "version"))
-        alike = defaultdict(list)
-        for job, values, *_ in batch:
+        for job, *_ in batch:
             if versions.get(job["id"], -1) != job["version"]:
                 raise Stale(f"Job {job['id']} changed meanwhile. Nothing was saved; try again.")
-            alike[frozenset(values)].append({"id": job["id"], **values})
-        for rows in alike.values():
-            update_rows(Job, rows)
-        audit.record_all(_audit_entry(each, actor) for each in batch)
-        plan_jobs([each.job["id"] for each in batch if each.after is None], now)
+        save_revisions(batch, actor, now)
+
+
+def save_revisions(batch: Sequence[Revision], actor: Actor, now: datetime) -> None:
+    """The jobs must be locked. Those with a new `after` are left for the caller to link and then plan."""
+    alike = defaultdict(list)
+    for job, values, *_ in batch:
+        alike[frozenset(values)].append({"id": job["id"], **values})
+    for rows in alike.values():
+        update_rows(Job, rows)
+    # A success that met the old condition must not count as the failure that the new one waits for.
+    if reconditioned := [job["id"] for job, values, *_ in batch if "when" in values]:
+        Dependency.objects.filter(job_id__in=reconditioned).update(met_by=None)
+    audit.record_all(_audit_entry(each, actor) for each in batch)
+    plan_jobs([each.job["id"] for each in batch if each.after is None], now)
 
 
 def link_jobs(upstreams: Mapping[int, Sequence[int]], now: datetime) -> None:

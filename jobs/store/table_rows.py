@@ -11,8 +11,6 @@ from jobs.domain.errors import Refused
 from jobs.domain.states import PLANNED_STATUSES, SITE_MEMBER, SITE_STORE, JobStatus, RunState
 from jobs.models import AuditEntry, BroadcastRun, Job, Member, NextRun, Run
 from jobs.store import audit, control, editing
-from jobs.store.planning import plan_jobs
-from jobs.store.rows import update_rows
 from jobs.store.transactions import Wake, wake_nodes, writing
 
 
@@ -83,10 +81,7 @@ def set_job_status(job_id: int, status: str, paused_until: Any, actor: Actor) ->
             control.pause(job_id, actor, paused_until)
         elif job.status != status:
             until = control.pause_end(paused_until, now) if status == JobStatus.PAUSED else None
-            update_rows(Job, [{"id": job.id, "status": str(status), "paused_until": until}])
-            plan_jobs([job.id], now)
-            values = {"old": {"status": job.status}, "new": {"status": status}}
-            audit.record(actor, "change", job, store_id=job.store_id, job_id=job.id, **values)
+            control.set_fields(job, actor, "change", now, status=str(status), paused_until=until)
 
 
 def _lock_idle(row: Any, version: int | None) -> Any:

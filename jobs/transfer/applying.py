@@ -9,6 +9,7 @@ from jobs.domain.errors import Refused
 from jobs.store import revising
 from jobs.store.defining import insert_jobs
 from jobs.store.definitions import Definition
+from jobs.store.dependencies import count_ended_upstreams
 from jobs.store.keywords import KEYWORDS
 from jobs.store.rows import BATCH, batches
 from jobs.store.transactions import Wake, writing
@@ -76,6 +77,8 @@ def _save(found: Comparison, progress: Progress) -> None:
         progress("Changing", done * BATCH, len(found.revisions))
         revising.revise_jobs(revisions, found.actor, found.now)
     _link(found, links, ids)
+    for followers in batches([ids[name] for name in follows]):
+        count_ended_upstreams(followers, found.now)
 
 
 def _link(found: Comparison, links: dict[int, list[int]], ids: dict[str, int]) -> None:

@@ -9,6 +9,7 @@ from jobs.store import calendars, store_commands, stores
 from jobs.transfer.applying import apply_file
 from jobs.transfer.exporting import export_jobs
 from jobs.transfer.files import BadFile
+from tests.support.stepping import SteppedNode
 
 pytestmark = pytest.mark.django_db
 
@@ -153,3 +154,24 @@ def test_a_bad_file_changes_nothing(old, new, message):
     with pytest.raises(BadFile, match=message):
         apply(FILE.replace(old, new) + '[calendars.off]\nwindows = "Sun"')
     assert state() == before and not Calendar.objects.exists()
+
+
+def test_a_success_does_not_count_as_a_failure_once_the_file_waits_for_one():
+    node, first = SteppedNode(), api.schedule("Work", name="first", interval=86400)
+    api.schedule("Work", name="second", start="2090-01-01")
+    follower = '[jobs.follower]\ncommand = "Work"\nafter = ["first", "second"]\n'
+    apply(follower)
+    assert node.run_due() == [first]
+
+    apply(follower + 'when = "failure"')
+
+    assert node.run_due() == []
+
+
+def test_a_new_job_follows_a_one_off_that_has_ended():
+    node, first = SteppedNode(), api.schedule("Work", name="first")
+    assert node.run_due() == [first]
+
+    apply('[jobs.follower]\ncommand = "Work"\nafter = ["first"]\n')
+
+    assert node.run_due() == [Job.objects.get(name="follower").id]
