@@ -92,7 +92,9 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         raise BadFile([Fault(f"Line {line}", f"This is not {encoding}.")]) from None
     except (LookupError, ValueError, AttributeError, TypeError):
         raise Invalid({"encoding": f"There is no encoding {encoding!r}. Try utf-8 or cp1252."}) from None
-    if (best := from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10).best()) is None:
+    matches = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # In our order, not by likelihood: valid UTF-8 with one rare sign can look more like Windows-1252.
+    if (best := min(matches, key=lambda match: _USUAL_ENCODINGS.index(match.encoding), default=None)) is None:
         raise Invalid({"encoding": "The file is not UTF-8, UTF-16 or Windows-1252. Give its encoding."})
     return str(best).removeprefix("\ufeff"), best.encoding
 

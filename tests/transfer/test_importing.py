@@ -73,6 +73,12 @@ def test_each_program_s_own_form_gives_the_same_job(form):
     assert fields == ("Work", datetime(2025, 1, 14, 17, tzinfo=UTC), 86400, None, "für, uns")
 
 
+@pytest.mark.parametrize("text", ["−1000", "encoding=windows-1252 für", "5 € → 6 €"])
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    report = load(f"SCCPATHINFO,SCCSTART,SCCINTERVAL,SCCDESCRIPTION\nWork,2025-01-14 05:00,60,{text}\n")
+    assert (Job.objects.get().description, report.warnings) == (text, {})
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
