@@ -59,7 +59,7 @@ class Critic:
             yield from _to_broadcast(job, given, is_new)
         elif "pool" in changed and job["pool"] not in (None, DEFAULT_POOL):
             yield from _to_pool(job["pool"], self._cluster.pool_names)
-        if job["when"] and (job["cron"] or job["interval"]):
+        if job["when"] and (job["cron"] or job["interval"]) and changed & {"when", "cron", "interval"}:
             yield Objection("after", "A job runs either after other jobs or on a schedule, not both.")
         elif job["end"] and job["end"] < job["start"]:
             yield Objection("end", "The end is before the start.")

@@ -184,3 +184,16 @@ def test_duplicate_makes_a_second_job_in_the_same_store(world):
 def test_new_broadcast(admin):
     submit(admin, "/broadcasts/new/", command="Work", params__say="hi")
     assert Job.objects.values_list("pool", "query").latest("id") == ("broadcast", "say=hi")
+
+
+@pytest.mark.parametrize("interval", [None, 3600])
+@pytest.mark.parametrize("has_hidden_upstream", [False, True])
+def test_change_keeps_a_dependency_that_it_cannot_show(world, has_hidden_upstream, interval):
+    job_id, client = world.shop.job, world.client("shop_admin")
+    Job.objects.filter(id=job_id).update(when="success", interval=interval)
+    if has_hidden_upstream:
+        Dependency.objects.create(job_id=job_id, upstream_id=world.other.job)
+
+    assert MARKER not in client.get(f"/jobs/{job_id}/change/").text
+    assert said(submit(client, f"/jobs/{job_id}/change/", title="Renamed")) == "Renamed is changed."
+    assert (row(job_id)["when"], Dependency.objects.count()) == ("success", has_hidden_upstream)

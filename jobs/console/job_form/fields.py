@@ -107,9 +107,9 @@ def _upstreams(store_id: int, initial: Mapping[str, Any]) -> list[tuple[str, str
     # A store's job may have been tied to another store's by SQL, and that one's title must not show.
     visible = jobs if store_id == SITE_STORE else jobs.filter(store_id=store_id)
     found = _some(visible, latest.order_by("-id"), initial.get("after", []), _MOST_OFFERED)
-    return sorted(
-        ((str(job_id), f"{name} ({job_id})") for job_id, name in found.items()), key=lambda pair: pair[1]
-    )
+    labels = {str(job_id): f"{name} ({job_id})" for job_id, name in found.items()}
+    unseen = {job_id: f"Job {job_id}" for job_id in initial.get("after", [])}  # Or saving would drop them.
+    return sorted((unseen | labels).items(), key=lambda pair: pair[1])
 
 
 def _some(rows: QuerySet[Any], offered: QuerySet[Any], chosen: Collection[Any], most: int) -> dict[int, str]:

@@ -76,14 +76,16 @@ class JobForm(StoreForm):
 
     def keywords(self) -> dict[str, Any]:
         """Of a valid form. Raises Invalid."""
+        repeat = {} if self.is_broadcast else repeats.repeat_keywords(self.cleaned_data)
+        return self._other_keywords() | repeat
+
+    def _other_keywords(self) -> dict[str, Any]:
         values = self.cleaned_data
-        keywords = {name: value for name, value in values.items() if name in KEYWORDS}
+        keywords = {name: values[name] for name in values if name in KEYWORDS and name not in repeats.FIELDS}
         keywords["params"] = parameters.join_query(values, self._parameters)
         if self.is_broadcast:
             return keywords
-        keywords |= repeats.repeat_keywords(values) | {
-            name: _moment(values[name]) for name in ("start", "end")
-        }
+        keywords |= {name: _moment(values[name]) for name in ("start", "end")}
         for name in keywords.keys() & {"member", "calendar"}:
             with suppress(ValueError):
                 keywords[name] = int(keywords[name])  # As text it would be looked up as a name first.
@@ -94,9 +96,8 @@ class JobForm(StoreForm):
         changed = {name for name in self.cleaned_data if self._is_changed(name)}
         if changed & set(_COMMAND_KEYWORDS) or any(name.startswith(parameters.PREFIX) for name in changed):
             changed |= set(_COMMAND_KEYWORDS)
-        if changed & set(repeats.FIELDS):
-            changed |= set(repeats.FIELDS)
-        return {name: value for name, value in self.keywords().items() if name in changed}
+        repeat = repeats.repeat_keywords(self.cleaned_data) if changed & set(repeats.FIELDS) else {}
+        return {name: value for name, value in self._other_keywords().items() if name in changed} | repeat
 
     def _is_changed(self, name: str) -> bool:
         old: Any = self.fields[name].to_python(self.initial.get(name))
