@@ -22,7 +22,9 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  if (!question || confirm(question)) return;
+  event.preventDefault();
+  if (event.target.matches("[data-auto-submit]")) event.target.reset();
 });
 
 document.addEventListener("change", ({ target }) => {

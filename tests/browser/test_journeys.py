@@ -35,15 +35,18 @@ def test_queue_a_scheduled_job_and_kill_it_from_the_monitor(page):
     page.get_by_role("switch", name="Live").check()
     status = page.get_by_label("Status of Slow one")
     status.select_option("QUEUED")
-    page.get_by_role("button", name="Apply").click()
 
     expect(status).to_have_value("RUNNING")
     status.focus()
+    page.once("dialog", lambda dialog: dialog.dismiss())
     status.select_option("KILL")
     page.evaluate("new Promise(done => document.addEventListener('refreshed', done))")
     expect(status).to_be_focused()
-    expect(status).to_have_value("KILL")
-    page.get_by_role("button", name="Apply").click()
+    expect(status).to_have_value("RUNNING")
+    expect(page.get_by_text("being killed")).to_have_count(0)
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    status.select_option("KILL")
     expect(page.get_by_role("row", name="Slow one")).to_contain_text("SUSPECT")
     expect(page.get_by_role("row", name="Slow one")).to_contain_text("killed")
 
@@ -100,3 +103,5 @@ def test_pages_are_accessible_and_fit_the_screen(open_console, theme, width):
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], address
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+    page.goto("/status/")
+    assert page.locator("#jobs").evaluate("list => list.scrollWidth - list.clientWidth") == 0
