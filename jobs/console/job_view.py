@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -14,16 +13,15 @@ from jobs.catalog.queries import parse_query
 from jobs.console.charts import Bar, bar_chart
 from jobs.console.pages import ConsoleRequest, enter_scope, page
 from jobs.console.site.changes import describe
-from jobs.console.status import run_rows
 from jobs.console.wording import exact_time, short_duration, short_time
-from jobs.domain.errors import BadSchedule, NotFound
+from jobs.domain.errors import NotFound
 from jobs.domain.states import DEFAULT_PRIORITY, SITE_STORE, JobStatus
 from jobs.models import AuditEntry, Calendar, Job, Member, Run
 from jobs.reports.cluster import Cluster
-from jobs.reports.job_rows import JobRow, job_rows
-from jobs.reports.run_list import elapsed
+from jobs.reports.job_rows import job_rows
+from jobs.reports.run_list import elapsed, run_rows
 
-_CHARTED, _LISTED, _NEIGHBOURS, _NEXT_TIMES = 60, 10, 12, 5
+_CHARTED, _LISTED, _NEIGHBOURS = 60, 10, 12
 
 
 def find_job(request: ConsoleRequest, job_id: int) -> Job:
@@ -53,7 +51,7 @@ def job_page(request: ConsoleRequest, job_id: int) -> HttpResponse:
         "owner": Member.objects.select_related("user").filter(jobs=job).first(),
         "calendar": job.calendar_id and Calendar.objects.filter(id=job.calendar_id).first(),
         "priority": job.priority or DEFAULT_PRIORITY,
-        "next_times": _next_times(row, request.now),
+        "next_times": row.next_times(request.now),
         "durations": _durations(row.runs, request.now),
         "rows": run_rows(list(latest), {node.id for node in cluster.nodes}, request.now),
         "audit": describe(list(changes)),
@@ -61,17 +59,6 @@ def job_page(request: ConsoleRequest, job_id: int) -> HttpResponse:
         "after": _neighbours(request, Job.objects.filter(dependencies__upstream=job), cluster),
     }
     return render(request, "console/jobs/page.html", context)
-
-
-def _next_times(row: JobRow, now: datetime) -> list[datetime]:
-    if not (first := row.next_start):
-        return []
-    if not (row.schedule and row.schedule.repeats):
-        return [first]
-    try:
-        return [first, *islice(row.schedule.times_after(max(first, now)), _NEXT_TIMES - 1)]
-    except BadSchedule:
-        return [first]
 
 
 def _durations(runs: Sequence[Run], now: datetime) -> dict[str, Any] | None:

@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from django.db.models import OuterRef, Subquery
 
 from jobs.catalog.queries import parse_query
 from jobs.domain.errors import BadSchedule
 from jobs.domain.schedules import Schedule
-from jobs.domain.states import BROADCAST_POOL, When
+from jobs.domain.states import ACTIVE_STATUSES, BROADCAST_POOL, When
 from jobs.models import Calendar, Health, Job, NextRun, Run
 from jobs.reports.broadcast_grid import GridRow, grid
 from jobs.reports.cluster import Cluster
 from jobs.reports.run_list import causes_of, outcome, recent_runs
 from jobs.reports.schedules import schedule_of
 from jobs.reports.why import Standing, standing_of
+
+MOST_AT_ONCE = 400  # For `job_rows`: SQLite joins no more than 500 queries in one.
+TIMES_SHOWN = 5
 
 
 @dataclass
@@ -40,6 +44,16 @@ class JobRow:
         if row and row.node_id is not None:
             return row.upcoming
         return row.start if row and (row.route or not row.paused) else None
+
+    def next_times(self, now: datetime) -> list[datetime]:
+        if not (first := self.next_start):
+            return []
+        if not (self.schedule and self.schedule.repeats):
+            return [first]
+        try:
+            return [first, *islice(self.schedule.times_after(max(first, now)), TIMES_SHOWN - 1)]
+        except BadSchedule:
+            return [first]
 
     @property
     def params(self) -> str:
@@ -69,14 +83,16 @@ def job_rows(jobs: Sequence[Job], cluster: Cluster, runs_each: int) -> list[JobR
     for job in jobs:
         next_run, health, own = next_runs.get(job.id), healths.get(job.id), runs[job.id]
         standing = (
-            Standing(broadcasts[job.id].state, "")
+            Standing(broadcasts[job.id].state, "It runs once on every node, until it expires.")
             if job.is_broadcast
             else standing_of(job, next_run, health, cluster)
         )
         try:
             schedule = schedule_of(job, calendars)
-        except BadSchedule:
+        except BadSchedule as error:
             schedule = None
+            if job.status in ACTIVE_STATUSES and not job.is_broadcast:  # Even before a node has noted it.
+                standing = Standing("broken", str(error), True)
         outcomes = [outcome(run, alive) for run in own]
         cause = causes.get(own[0].id, "") if own else ""
         rows.append(

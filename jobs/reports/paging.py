@@ -2,7 +2,7 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,9 @@ class Page:
         return len(self.rows)
 
 
+Pager = Callable[[QuerySet[Any], str, str | None, int], Page]
+
+
 def page_of(
     rows: QuerySet[Any], order: str = "-pk", cursor: str | None = None, size: int = PAGE_SIZE
 ) -> Page:
@@ -53,12 +56,14 @@ def page_of(
     )
 
 
-def pages_of(rows: QuerySet[Any], order: str = "-pk", size: int = 1000) -> Iterator[Page]:
+def pages_of(
+    rows: QuerySet[Any], order: str = "-pk", size: int = 1000, pager: Pager = page_of
+) -> Iterator[Page]:
     """Every page in turn, in level memory and with no transaction held open."""
-    page = page_of(rows, order, None, size)
+    page = pager(rows, order, None, size)
     yield page
     while page.next:
-        page = page_of(rows, order, page.next, size)
+        page = pager(rows, order, page.next, size)
         yield page
 
 

@@ -5,20 +5,22 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from jobs.domain.states import RUNNING_STATES, RunState
 from jobs.models import Job, NextRun, Run, RunError
 from jobs.reports.job_list import matching
 
+NEWEST_FIRST = "-started"
+SORT_NAMES = ("started", NEWEST_FIRST)
 RESULTS = ("failed", "succeeded", "running")
 _MOST_JOBS_SEARCHED = 10_000
 _BRIEF = ("id", "job", "state", "started", "ended", "reason", "value", "node", "progress")
 
 
 def find_runs(
-    store_id: int,
+    store_id: int | None,
     *,
     search: str = "",
     result: str = "",
@@ -26,25 +28,24 @@ def find_runs(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[Run]:
-    """Page them by `started`. `search` looks at their jobs."""
+    """With no `store_id`, every store's. Page them by `started`. `search` looks at their jobs."""
+    of_store = Q() if store_id is None else Q(store_id=store_id)
     bounds = {"job_id": job_id, "started__gte": since, "started__lt": until}
-    runs = Run.objects.filter(
-        store_id=store_id, **{name: at for name, at in bounds.items() if at is not None}
-    )
+    runs = Run.objects.filter(of_store, **{name: at for name, at in bounds.items() if at is not None})
     if search:
-        jobs = Job.objects.filter(matching(search), store_id=store_id).values_list("id", flat=True)
+        jobs = Job.objects.filter(matching(search), of_store).values_list("id", flat=True)
         # As a list, so that the database knows how few they are.
         if len(ids := list(jobs[: _MOST_JOBS_SEARCHED + 1])) > _MOST_JOBS_SEARCHED:
             ids = jobs  # type: ignore[assignment]
         runs = runs.filter(job_id__in=ids)
+    return runs.filter(with_result(result)) if result else runs
+
+
+def with_result(result: str) -> Q:
+    """Runs with one of RESULTS."""
     if result == "running":
-        taken = NextRun.objects.filter(node__isnull=False).values_list("run_id", flat=True)
-        return runs.filter(id__in=list(taken))
-    if result:
-        runs = (
-            runs.filter(reason__isnull=False) if result == "failed" else runs.filter(state=RunState.COMPLETED)
-        )
-    return runs
+        return Q(id__in=list(NextRun.objects.filter(node__isnull=False).values_list("run_id", flat=True)))
+    return Q(reason__isnull=False) if result == "failed" else Q(state=RunState.COMPLETED)
 
 
 def recent_runs(job_ids: Collection[int], count: int) -> dict[int, list[Run]]:
@@ -96,6 +97,22 @@ def jobs_of(rows: Sequence[Any]) -> dict[int, Job]:
     ids = {row.job_id for row in rows}
     jobs = Job.objects.defer("description").in_bulk(ids)
     return {job_id: jobs.get(job_id) or Job(id=job_id, command=f"Job {job_id}", status="D") for job_id in ids}
+
+
+def run_rows(found: Sequence[Run], alive: set[int], now: datetime) -> list[dict[str, Any]]:
+    jobs, causes = jobs_of(found), causes_of(found)
+    return [
+        {
+            "run": run,
+            "job": jobs[run.job_id],
+            "outcome": outcome(run, alive),
+            "seconds": elapsed(run, now),
+            "cause": causes.get(run.id, ""),
+            "returned": (run.text or "") if run.value is None else run.value,
+            "node": split_queue(run.queue)[1],
+        }
+        for run in found
+    ]
 
 
 def retry_chain(run: Run, most: int = 20) -> list[Run]:

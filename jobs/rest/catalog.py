@@ -9,7 +9,7 @@ from jobs.catalog import checks, commands, registries
 from jobs.domain.states import SITE_STORE
 from jobs.reports.broadcast_grid import REFRESH_COMMAND
 from jobs.reports.store_commands import checks_of_command, commands_of_store
-from jobs.rest.access import Request, find_store, require_site
+from jobs.rest.access import Request, require_site, scope_of
 from jobs.rest.shapes import Given, Id, Scheduled, Shown, Text
 from jobs.store import broadcasts
 
@@ -39,9 +39,10 @@ _EVERY_REGISTRY = Refresh(name="")
 
 
 @router.get("/commands", response=list[CommandState])
-def list_commands(request: Request, store_id: Id = SITE_STORE) -> Any:
+def list_commands(request: Request, store_id: Id | None = None) -> Any:
     """What the site, or a store, may schedule."""
-    is_site = find_store(request.auth, store_id).id == SITE_STORE
+    store_id = scope_of(request.auth, store_id) or SITE_STORE
+    is_site = store_id == SITE_STORE
     names = commands().keys() if is_site else commands().keys() & commands_of_store(store_id)
     return [
         {

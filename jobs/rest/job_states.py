@@ -1,30 +1,26 @@
 """A job as the API shows it: its definition, and how things stand."""
 
 from collections import defaultdict
-from contextlib import suppress
 from datetime import datetime
-from itertools import islice
 from typing import Any, Literal
 
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from jobs.domain.errors import BadSchedule
-from jobs.domain.schedules import TICK, Schedule
+from jobs.domain.access import Actor
 from jobs.domain.states import ACTIVE_STATUSES, JobStatus
 from jobs.models import Dependency, Job
+from jobs.reports import job_list
 from jobs.reports.clock import database_now
 from jobs.reports.cluster import Cluster
-from jobs.reports.job_list import matching
 from jobs.reports.job_rows import JobRow, job_rows
-from jobs.reports.schedules import schedule_of
+from jobs.rest.access import in_scope
 from jobs.rest.definitions import Definition, definition_of
-from jobs.rest.shapes import Id, Paging, RowVersion, Shown, Trimmed
+from jobs.rest.shapes import Id, Moment, Paging, RowVersion, Search, Shown, Trimmed
 
 _STATUSES = {status.value: status.name.lower() for status in JobStatus} | dict.fromkeys(
     ACTIVE_STATUSES, "active"
 )
-_TIMES_SHOWN = 5
 Status = Literal["active", "paused", "ended", "deleted", "not_configured"]
 
 
@@ -57,49 +53,58 @@ class JobState(Definition):
 
 
 class JobDetail(JobState):
-    next_times: list[datetime] = Field(description="Of a job that repeats, and is not paused.")
+    next_times: list[datetime] = Field(description="Up to five.")
 
 
-class JobFilter(Paging):
+class JobFilter(BaseModel):
     store_id: Id | None = None
     status: Status | None = None
     command: str | None = None
     name: str | None = None
-    failing: bool = Field(False, description="Only those whose last run failed.")
-    search: str = Field(
-        "", max_length=254, description="An id, or part of a title, command, name or parameter."
-    )
+    pool: str = ""
+    search: Search = ""
+    running: bool = Field(False, description="Only those that a node has taken.")
+    failing: bool = Field(False, description="Only those whose last run failed, or that cannot be planned.")
+    late: bool = Field(False, description="Only those that have been due for over a minute.")
+    since: Moment | None = Field(None, description="Next run at this time or later.")
+    until: Moment | None = Field(None, description="Next run before this time.")
+    sort: Literal[job_list.SORT_NAMES] = job_list.NEWEST_FIRST  # type: ignore[valid-type]
+
+    def jobs(self, actor: Actor, now: datetime) -> QuerySet[Job]:
+        filters = self.model_dump(include={"search", "pool", "since", "until"})
+        jobs = job_list.find_jobs(None, now, with_deleted=self.status == "deleted", **filters)
+        if self.status:
+            jobs = jobs.filter(status__in=[code for code, word in _STATUSES.items() if word == self.status])
+        return in_scope(jobs, actor, self.store_id).filter(
+            *(
+                job_list.in_state(state, now)
+                for state in ("running", "failing", "late")
+                if getattr(self, state)
+            ),
+            **self.model_dump(include={"command", "name"}, exclude_none=True),
+        )
 
 
-def filtered(jobs: QuerySet[Job], wanted: JobFilter) -> QuerySet[Job]:
-    codes = [code for code, word in _STATUSES.items() if word == wanted.status]
-    jobs = jobs.filter(status__in=codes) if codes else jobs.exclude(status=JobStatus.DELETED)
-    jobs = jobs.filter(**wanted.model_dump(include={"command", "name"}, exclude_none=True))
-    jobs = jobs.filter(matching(wanted.search)) if wanted.search else jobs
-    return jobs.filter(health__failures__gt=0) if wanted.failing else jobs
+class JobPaging(Paging, JobFilter):
+    pass
 
 
 def states_of(jobs: list[Job]) -> list[dict[str, Any]]:
-    upstreams = defaultdict(list)
-    for job_id, upstream_id in Dependency.objects.filter(job__in=jobs).values_list("job_id", "upstream_id"):
-        upstreams[job_id].append(upstream_id)
-    return [
-        definition_of(row.job, sorted(upstreams[row.job.id])) | _standing(row)
-        for row in job_rows(jobs, Cluster(database_now()), runs_each=1)
-    ]
+    return _states(job_rows(jobs, Cluster(database_now()), runs_each=1))
 
 
 def detail_of(job: Job) -> dict[str, Any]:
-    times: list[datetime] = []
-    if job.status in ACTIVE_STATUSES:
-        with suppress(BadSchedule):
-            if (schedule := schedule_of(job)).repeats:
-                times = next_times(schedule, database_now())
-    return states_of([job])[0] | {"next_times": times}
+    cluster = Cluster(database_now())
+    [row] = job_rows([job], cluster, runs_each=1)
+    return _states([row])[0] | {"next_times": row.next_times(cluster.now)}
 
 
-def next_times(schedule: Schedule, now: datetime) -> list[datetime]:
-    return list(islice(schedule.times_after(now - TICK), _TIMES_SHOWN))
+def _states(rows: list[JobRow]) -> list[dict[str, Any]]:
+    upstreams = defaultdict(list)
+    dependencies = Dependency.objects.filter(job__in=[row.job for row in rows])
+    for job_id, upstream_id in dependencies.values_list("job_id", "upstream_id"):
+        upstreams[job_id].append(upstream_id)
+    return [definition_of(row.job, sorted(upstreams[row.job.id])) | _standing(row) for row in rows]
 
 
 def _standing(row: JobRow) -> dict[str, Any]:

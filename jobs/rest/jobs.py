@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from ninja import Query, Router
@@ -7,11 +8,15 @@ from pydantic import Field
 from jobs.domain.schedules import TICK
 from jobs.models import Job
 from jobs.reports.clock import database_now
+from jobs.reports.cluster import Cluster
+from jobs.reports.exports import jobs_csv
+from jobs.reports.job_list import order_of
+from jobs.reports.job_rows import TIMES_SHOWN
 from jobs.reports.schedules import schedule_of
 from jobs.rest.access import Request, find, in_scope
 from jobs.rest.definitions import Keywords, NewJob
-from jobs.rest.job_states import JobDetail, JobFilter, JobState, detail_of, filtered, next_times, states_of
-from jobs.rest.shapes import DONE, NO_END, Given, Id, Page, Shown, Until, Version, page_of
+from jobs.rest.job_states import JobDetail, JobFilter, JobPaging, JobState, detail_of, states_of
+from jobs.rest.shapes import CSV, DONE, NO_END, Given, Id, Page, Shown, Until, Version, page_of
 from jobs.store import control, defining
 from jobs.store.definitions import Validator
 
@@ -39,11 +44,17 @@ class Preview(Shown):
 
 
 @router.get("/jobs", response=Page[JobState])
-def list_jobs(request: Request, wanted: Query[JobFilter]) -> Any:
-    """The newest first. Deleted ones are left out unless `status` asks for them."""
-    return page_of(
-        filtered(in_scope(Job.objects.all(), request.auth, wanted.store_id), wanted), wanted, show=states_of
-    )
+def list_jobs(request: Request, wanted: Query[JobPaging]) -> Any:
+    """By default the newest first. Deleted ones are left out unless `status` asks for them."""
+    jobs = wanted.jobs(request.auth, database_now()).defer(None)  # With their descriptions.
+    return page_of(jobs, wanted, order_of(wanted.sort), states_of)
+
+
+@router.get("/jobs.csv", openapi_extra=CSV)
+def export_jobs(request: Request, wanted: Query[JobFilter]) -> Any:
+    """Every match, streamed, as the console exports it."""
+    now = database_now()
+    return jobs_csv(wanted.jobs(request.auth, now), order_of(wanted.sort), Cluster(now))
 
 
 @router.post("/jobs", response={201: JobDetail})
@@ -67,7 +78,7 @@ def preview_job(request: Request, given: NewJob) -> Any:
     schedule = schedule_of(job)
     return {
         "schedule": "After other jobs" if job.when else schedule.in_words(),
-        "next_times": [] if job.when else next_times(schedule, now),
+        "next_times": [] if job.when else list(islice(schedule.times_after(now - TICK), TIMES_SHOWN)),
         "passed": 0 if job.when else schedule.count_between(job.start - TICK, now - TICK),
         "warnings": definition.warnings,
     }

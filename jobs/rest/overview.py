@@ -12,7 +12,7 @@ from jobs.reports.clock import database_now
 from jobs.reports.cluster import Cluster
 from jobs.reports.monitor import MOST_STEPS, monitor_window
 from jobs.reports.upcoming import agenda
-from jobs.rest.access import Request, find_store, scope_of
+from jobs.rest.access import Request, scope_of
 from jobs.rest.shapes import Id, Shown
 
 router = Router(tags=["Overview"])
@@ -86,9 +86,10 @@ class Monitor(Shown):
 
 
 @router.get("/monitor", response=Monitor)
-def get_monitor(request: Request, store_id: Id = SITE_STORE, backward: Steps = 0, forward: Steps = 0) -> Any:
+def get_monitor(request: Request, store_id: Id | None = None, backward: Steps = 0, forward: Steps = 0) -> Any:
     """The site's or a store's last ended runs, all that are running, and the next ones."""
-    window = monitor_window(find_store(request.auth, store_id).id, Cluster(database_now()), backward, forward)
+    store_id = scope_of(request.auth, store_id) or SITE_STORE
+    window = monitor_window(store_id, Cluster(database_now()), backward, forward)
     entries = [
         vars(entry)
         | {"job_id": entry.job.id, "run_id": entry.run and entry.run.id, "title": str(entry.job)}

@@ -1,18 +1,23 @@
 from datetime import datetime
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from ninja import Query, Router
-from pydantic import Field
+from pydantic import BaseModel, Field
 
+from jobs.domain.access import Actor
 from jobs.domain.states import RUNNING_STATES
 from jobs.models import BroadcastRun, Job, Run, RunError
+from jobs.reports import paging, run_list
 from jobs.reports.access import visible_stores
+from jobs.reports.clock import database_now
+from jobs.reports.cluster import Cluster
+from jobs.reports.exports import runs_csv
+from jobs.reports.merged_runs import merged_page
 from jobs.reports.output import read_output
-from jobs.reports.recent_runs import runs_of_stores
-from jobs.reports.run_list import causes_of
 from jobs.rest.access import Request, find, find_store, in_scope
-from jobs.rest.shapes import DONE, Id, Moment, Page, Paging, Shown, Trimmed, page_of
+from jobs.rest.shapes import CSV, DONE, Id, Moment, Page, Paging, Search, Shown, Trimmed, page_of
 from jobs.store import control
 
 router = Router(tags=["Runs"])
@@ -52,28 +57,47 @@ class Output(Shown):
     ended: bool = Field(description="Whether nothing more will come.")
 
 
-class RunFilter(Paging):
+class RunFilter(BaseModel):
     store_id: Id | None = None
     job_id: Id | None = None
+    search: Search = ""
     failed: bool = Field(False, description="Only failures.")
+    succeeded: bool = Field(False, description="Only successes.")
+    running: bool = Field(False, description="Only those that have not ended.")
     since: Moment | None = Field(None, description="Started at this time or later.")
     until: Moment | None = Field(None, description="Started before this time.")
+    sort: Literal[run_list.SORT_NAMES] = run_list.NEWEST_FIRST  # type: ignore[valid-type]
+
+    def runs(self, actor: Actor) -> tuple[QuerySet[Run], paging.Pager]:
+        """The matches, and how to page through them by an index."""
+        store_id = self.store_id
+        if self.job_id is not None:
+            find(in_scope(Job.objects.all(), actor, store_id), self.job_id, "job")
+        elif store_id is not None:
+            find_store(actor, store_id)
+        runs = run_list.find_runs(store_id, **self.model_dump(include={"job_id", "search", "since", "until"}))
+        results = (run_list.with_result(result) for result in run_list.RESULTS if getattr(self, result))
+        is_merged = store_id is None and self.job_id is None
+        pager = partial(merged_page, visible_stores(actor)) if is_merged else paging.page_of
+        return in_scope(runs, actor).filter(*results), pager
+
+
+class RunPaging(Paging, RunFilter):
+    pass
 
 
 @router.get("/runs", response=Page[RunState])
-def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
-    """The latest start first."""
-    bounds = {"started__gte": wanted.since, "started__lt": wanted.until}
-    runs = Run.objects.filter(**{name: moment for name, moment in bounds.items() if moment})
-    runs = runs.filter(reason__isnull=False) if wanted.failed else runs
-    if wanted.job_id is not None:
-        jobs = in_scope(Job.objects.all(), request.auth, wanted.store_id)
-        runs = runs.filter(job=find(jobs, wanted.job_id, "job"))
-    elif wanted.store_id is not None:
-        runs = runs.filter(store=find_store(request.auth, wanted.store_id))
-    else:
-        runs = runs_of_stores(runs, visible_stores(request.auth), wanted.cursor, wanted.limit)
-    return page_of(runs, wanted, "-started", _with_errors)
+def list_runs(request: Request, wanted: Query[RunPaging]) -> Any:
+    """By default the latest start first."""
+    runs, pager = wanted.runs(request.auth)
+    return page_of(runs, wanted, wanted.sort, _with_errors, pager)
+
+
+@router.get("/runs.csv", openapi_extra=CSV)
+def export_runs(request: Request, wanted: Query[RunFilter]) -> Any:
+    """Every match, streamed, as the console exports it."""
+    runs, pager = wanted.runs(request.auth)
+    return runs_csv(runs, wanted.sort, Cluster(database_now()), pager)
 
 
 @router.get("/runs/{run_id}", response=RunState)
@@ -106,7 +130,7 @@ def output_of(run: Run | BroadcastRun, after: int) -> dict[str, Any]:
 
 
 def _with_errors(runs: list[Any]) -> list[Any]:
-    causes = causes_of(runs)
+    causes = run_list.causes_of(runs)
     for run in runs:
         run.error_text = causes.get(run.id)
     return runs

@@ -20,6 +20,7 @@ from jobs.reports import paging
 
 Item = TypeVar("Item")
 DONE = {204: None}
+CSV = {"responses": {200: {"description": "CSV", "content": {"text/csv": {"schema": {"type": "string"}}}}}}
 
 Id = Annotated[int, Field(ge=-(2**63), le=2**63 - 1)]
 Moment = Annotated[
@@ -33,6 +34,9 @@ Text = SkipValidation[str]
 Number = SkipValidation[int]
 # WCS's rows are padded with blanks.
 Trimmed = Annotated[str | None, BeforeValidator(lambda value: (value or "").strip() or None)]
+Search = Annotated[
+    str, Field(max_length=254, description="A job's id, or part of its title, command, name or parameters.")
+]
 RowVersion = Annotated[int, BeforeValidator(lambda value: value or 0)]
 
 
@@ -71,7 +75,11 @@ class Page(Shown, Generic[Item]):
 
 
 def page_of(
-    rows: QuerySet[Any], wanted: Paging, order: str = "-pk", show: Callable[[list[Any]], list[Any]] = list
+    rows: QuerySet[Any],
+    wanted: Paging,
+    order: str = "-pk",
+    show: Callable[[list[Any]], list[Any]] = list,
+    pager: paging.Pager = paging.page_of,
 ) -> dict[str, Any]:
-    page = paging.page_of(rows, order, wanted.cursor, wanted.limit)
+    page = pager(rows, order, wanted.cursor, wanted.limit)
     return {"items": show(page.rows), "next": page.next}

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.http import HttpResponse
 from django.test import Client
 
 from jobs.store import people, tokens
@@ -17,7 +18,10 @@ class Caller:
     def __call__(self, request, body=None):
         method, path = request.split(" ", 1)
         data = "" if body is None else body if isinstance(body, bytes) else json.dumps(body)
-        return self.client.generic(method, f"/api{path}", data, "application/json")
+        response = self.client.generic(method, f"/api{path}", data, "application/json")
+        if response.streaming:
+            return HttpResponse(response.getvalue(), status=response.status_code, headers=response.headers)
+        return response
 
     def ok(self, request, body=None):
         response = self(request, body)

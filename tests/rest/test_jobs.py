@@ -5,6 +5,7 @@ from django.db import connection
 from jobs import api
 from jobs.models import AuditEntry, Job, Run, RunChunk
 from jobs.store.keywords import KEYWORDS
+from tests.rest.conftest import caller_for
 
 EVERYTHING = {
     "name": "nightly",
@@ -156,6 +157,35 @@ def test_paging_gives_each_run_of_every_store_once_in_order(world, call):
         assert [run["id"] for run in every_item(call, f"/runs?limit=3&{query}")] == [
             run.id for run in expected
         ]
+        rising = sorted(runs, key=lambda run: (run.started or world.now + timedelta(1), run.id))
+        found = every_item(call, f"/runs?limit=3&sort=started&{query}")
+        assert [run["id"] for run in found] == [run.id for run in rising]
+
+
+def test_lists_are_sorted_filtered_and_exported_as_in_the_console(world, call):
+    shop, console = world.shop, world.client("site_admin")
+    soon = api.schedule("Work", title="=1+1", store=shop.id, start=timedelta(minutes=-5))
+
+    def ids(path):
+        return [item["id"] for item in every_item(call, f"{path}&limit=1&store_id={shop.id}")]
+
+    assert ids("/jobs?sort=-title") == [shop.order_job, shop.job, soon]
+    assert ids("/jobs?sort=next")[:1] == ids("/jobs?late=true&pool=default") == [soon]
+    assert (ids("/runs?search=outdoor&failed=true"), ids("/runs?succeeded=true")) == ([shop.run], [])
+    assert "sort" in call.refused(422, "GET /jobs?sort=size")["errors"]
+    for ours, theirs in {
+        "/jobs.csv?sort=title": "/status/?sort=title",
+        "/runs.csv?": "/status/runs/?",
+    }.items():
+        exported = call(f"GET {ours}&store_id={shop.id}").content
+        assert exported == console.get(f"{theirs}&store={shop.id}&format=csv").getvalue()
+        assert b"outdoor job" in exported
+    assert len(call("GET /runs.csv").text.splitlines()) == 1 + Run.objects.count()
+
+
+def test_a_stores_member_is_told_to_name_the_store(world):
+    for path in ("/monitor", "/commands", "/overview"):
+        assert "store_id" in caller_for(world, "shop_admin").refused(403, f"GET {path}")["detail"]
 
 
 def test_a_list_takes_as_many_queries_for_many_jobs_as_for_few(call, django_assert_max_num_queries):

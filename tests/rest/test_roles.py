@@ -23,7 +23,7 @@ ALLOWED = {
     ROLES: """get_caller get_scheduler list_calendars get_calendar list_stores list_tokens create_token""",
     ROLES[1:]: """list_jobs get_job list_runs get_run get_output get_monitor get_overview get_upcoming
         list_orders list_commands get_store list_store_commands list_store_checks list_notifications
-        list_changes get_retention""",
+        list_changes get_retention export_jobs export_runs""",
     (
         "shop_admin",
         "site_admin",

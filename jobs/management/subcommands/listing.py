@@ -1,23 +1,18 @@
 """list and show."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
 from typing import Any
 
-from django.db.models import OuterRef, Subquery
-
-from jobs.domain.errors import BadSchedule, NotFound
+from jobs.domain.errors import NotFound
 from jobs.domain.spellings import duration_in_words
-from jobs.domain.states import ACTIVE_STATUSES, JobStatus, RunState
+from jobs.domain.states import JobStatus, RunState
 from jobs.management.subcommands.arguments import JOB_HELP, Options, Subcommands, count, find_job
 from jobs.management.subcommands.terminal import Terminal, shown, table
-from jobs.models import Calendar, Dependency, Job, Run
+from jobs.models import Dependency, Job, Run
 from jobs.reports.clock import database_now
 from jobs.reports.cluster import Cluster
 from jobs.reports.job_list import STATES, find_jobs
-from jobs.reports.schedules import schedule_of
-from jobs.reports.why import Standing, standing_of
+from jobs.reports.job_rows import MOST_AT_ONCE, JobRow, job_rows
 from jobs.store.defining import keywords_of
 from jobs.store.references import find_store
 from jobs.store.rows import batches
@@ -61,7 +56,7 @@ def list_jobs(terminal: Terminal, options: Options) -> None:
         terminal.result(wanted, map(str, wanted))
         return
     cluster = Cluster(now)
-    rows = [row for batch in batches(wanted) for row in _summaries(batch, cluster)]
+    rows = list(map(_summary, _rows(wanted, cluster)))
     terminal.result(rows, _table(_LIST_COLUMNS, [_brief(row, cluster) for row in rows]))
     if rows and not cluster.nodes:
         terminal.note(str(cluster.why_unserved("", "", None)))
@@ -75,12 +70,9 @@ def show(terminal: Terminal, options: Options) -> None:
     """Show a job: its settings, its next times, why it waits, and its last runs."""
     job, now = find_job(options["job"]), database_now()
     after = list(Dependency.objects.filter(job=job).values_list("upstream_id", flat=True))
-    facts = next(_summaries([job.id], Cluster(now))) | {"paused_until": job.paused_until, "set": job.job_set}
-    facts |= keywords_of(job, after)
-    facts["next_times"] = []
-    with suppress(BadSchedule):  # `why` has it.
-        if job.status in ACTIVE_STATUSES and not job.when:
-            facts["next_times"] = list(islice(schedule_of(job).times_after(now), 5))
+    [row] = _rows([job.id], Cluster(now))
+    facts = _summary(row) | {"paused_until": job.paused_until, "set": job.job_set}
+    facts |= keywords_of(job, after) | {"next_times": row.next_times(now)}
     runs = [_run(run) for run in job.runs.order_by("-started")[: options["runs"]]]
     runs += [_run(run) for run in job.broadcast_runs.order_by("clone_id")]
     lines = [
@@ -104,37 +96,31 @@ def _brief(row: dict[str, Any], cluster: Cluster) -> dict[str, Any]:
     return row if is_news else row | {"why": None}
 
 
-def _summaries(ids: Sequence[int], cluster: Cluster) -> Iterator[dict[str, Any]]:
-    last = Run.objects.filter(job=OuterRef("id"), ended__isnull=False).order_by("-started").values("id")[:1]
-    jobs = Job.objects.filter(id__in=ids).select_related("next_run", "health").order_by("id")
-    found = list(jobs.annotate(last_run=Subquery(last)))
-    runs = Run.objects.in_bulk([job.last_run for job in found if job.last_run])
-    calendars = Calendar.objects.in_bulk({job.calendar_id for job in found} - {None})
-    for job in found:
-        row = getattr(job, "next_run", None)
-        if job.is_broadcast:
-            standing = Standing("broadcast", "It runs once on every node, until it expires.")
-        else:
-            standing = standing_of(job, row, getattr(job, "health", None), cluster)
-        try:
-            schedule = f"After others' {job.when}" if job.when else schedule_of(job, calendars).in_words()
-        except BadSchedule as error:
-            schedule, standing = job.cron or "", Standing("broken", str(error), True)
-        yield {
-            "id": job.id,
-            "name": job.name,
-            "title": job.title,
-            "command": job.command,
-            "params": job.query,
-            "store": job.store_id,
-            "pool": job.pool_name,
-            "schedule": "Once on every node" if job.is_broadcast else schedule,
-            "state": standing.state,
-            "last_result": _result(runs[job.last_run]) if job.last_run in runs else None,
-            "next_run": row.start if row and row.node_id is None and (row.route or not row.paused) else None,
-            "why": standing.why,
-            "needs_attention": standing.is_trouble,
-        }
+def _rows(ids: Sequence[int], cluster: Cluster) -> Iterator[JobRow]:
+    for batch in batches(ids, MOST_AT_ONCE):
+        # Two runs each, since the latest may not have ended.
+        yield from job_rows(list(Job.objects.filter(id__in=batch).order_by("id")), cluster, runs_each=2)
+
+
+def _summary(row: JobRow) -> dict[str, Any]:
+    job, result = row.job, next((_result(run) for run in row.runs if run.ended), None)
+    if row.broadcast and not (row.last and row.last.reason):
+        result = f"{row.broadcast.state}, {row.broadcast.summary}"
+    return {
+        "id": job.id,
+        "name": job.name,
+        "title": job.title,
+        "command": job.command,
+        "params": job.query,
+        "store": job.store_id,
+        "pool": job.pool_name,
+        "schedule": row.schedule_in_words,
+        "state": row.standing.state,
+        "last_result": result,
+        "next_run": row.next_start,
+        "why": row.standing.why,
+        "needs_attention": row.standing.is_trouble,
+    }
 
 
 def _result(run: Any) -> str:
