@@ -89,8 +89,8 @@ class JobPaging(Paging, JobFilter):
     pass
 
 
-def states_of(jobs: list[Job]) -> list[dict[str, Any]]:
-    return _states(job_rows(jobs, Cluster(database_now()), runs_each=1))
+def states_of(jobs: list[Job], now: datetime) -> list[dict[str, Any]]:
+    return _states(job_rows(jobs, Cluster(now), runs_each=1))
 
 
 def detail_of(job: Job) -> dict[str, Any]:

@@ -46,8 +46,9 @@ class Preview(Shown):
 @router.get("/jobs", response=Page[JobState])
 def list_jobs(request: Request, wanted: Query[JobPaging]) -> Any:
     """By default the newest first. Deleted ones are left out unless `status` asks for them."""
-    jobs = wanted.jobs(request.auth, database_now()).defer(None)  # With their descriptions.
-    return page_of(jobs, wanted, order_of(wanted.sort), states_of)
+    now = database_now()
+    jobs = wanted.jobs(request.auth, now).defer(None)  # With their descriptions.
+    return page_of(jobs, wanted, order_of(wanted.sort), lambda found: states_of(found, now))
 
 
 @router.get("/jobs.csv", openapi_extra=CSV)
