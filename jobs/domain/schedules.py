@@ -101,6 +101,9 @@ class Schedule(NamedTuple):
         return latest
 
     def in_words(self) -> str:
+        return self._times_in_words() + (", if its calendar allows" if self.exclusions else "")
+
+    def _times_in_words(self) -> str:
         if self.cron:
             return f"{cron_in_words(self.cron)} ({self.zone.key})"
         if self.interval:

@@ -10,6 +10,7 @@ from django.core.management import CommandError, call_command
 from jobs.models import Job, Node, Pool, Site
 from jobs.store.keywords import KEYWORDS
 from tests.support.cluster import ROOT
+from tests.support.world import world  # noqa: F401
 
 
 def jobs(line):
@@ -117,3 +118,9 @@ def test_the_manual_s_samples_work_as_printed(page, db, tmp_path, monkeypatch):
     assert len(samples) > 2
     for line, printed in samples:
         assert printed in jobs(line)
+
+
+def test_a_list_tells_of_calendars_and_broadcasts_as_the_console_does(world):  # noqa: F811
+    rows = {row["id"]: row for row in data("list")}
+    assert rows[world.shop.job]["schedule"] == "Every hour, if its calendar allows"
+    assert rows[world.broadcast]["last_result"] == "running, 0 of 1 node"
