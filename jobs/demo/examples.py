@@ -129,5 +129,5 @@ def _add_store_jobs() -> None:
             **own,
         )
     order = {"command": "PlaceOrder", "store": OUTDOOR}
-    schedule_order(10041, {**order, "start": timedelta(seconds=30)}, DEMO)
+    schedule_order(10041, {**order, "start": timedelta(seconds=30), "interval": "1d"}, DEMO)
     schedule_order(10042, {**order, "store": GARDEN, "start": timedelta(days=1), "interval": "1w"}, DEMO)
