@@ -93,3 +93,7 @@ def test_the_deployment_check_is_clean_under_https(db, tmp_path):
     command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
     result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_browsers_find_an_icon(client, db):
+    assert client.get("/favicon.ico").url.endswith(".svg")
