@@ -105,6 +105,8 @@ class Validator:
             if (reference := values.get(name, DEFAULTS[name])) != DEFAULTS[name]:
                 if found := find(reference):
                     values[name] = found.id
+                elif keyword in _SITE_ONLY and not self.actor.is_site_admin:
+                    raise _site_only(keyword)  # As for one that exists, so that names cannot be probed.
                 else:
                     errors[keyword] = f"There is no {keyword} {reference!r}."
         if errors:
@@ -133,7 +135,7 @@ class Validator:
                 name = str(KEYWORDS[keyword][0])
                 usual = DEFAULT_POOL if keyword == "pool" else None
                 if name in changed and (job[name] or usual) != (allowed[name] or usual):
-                    raise Invalid({keyword: f"Only a site administrator may set the {keyword}."})
+                    raise _site_only(keyword)
         if not is_new and "store_id" in changed:
             raise Invalid({"store": "A job cannot move to another store. Duplicate it there instead."})
 
@@ -159,6 +161,10 @@ class Validator:
     def _find_store(self, reference: int | str) -> Store | None:
         store = find_store(reference)
         return store if store and self.actor.may_see(store.id) else None
+
+
+def _site_only(keyword: str) -> Invalid:
+    return Invalid({keyword: f"Only a site administrator may set the {keyword}."})
 
 
 def _for_every_node(given: dict[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:

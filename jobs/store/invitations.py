@@ -14,7 +14,6 @@ from jobs.domain.access import Actor
 from jobs.domain.errors import Refused
 from jobs.domain.spellings import duration_in_words
 from jobs.models import Member
-from jobs.reports.members import is_invited
 from jobs.store import audit, people
 from jobs.store.transactions import writing
 
@@ -32,7 +31,7 @@ class Invitation(NamedTuple):
 def invite(username: Any, email: Any, store_id: int, role: Any, actor: Actor) -> Invitation:
     """Add a member with a role in a store, or with 0 on the site."""
     member = people.add_member(username, email, store_id, role, actor)
-    return _deliver(member, actor) if _is_newcomer(member) else Invitation(member.id)
+    return _deliver(member, actor) if people.is_newcomer(member.user) else Invitation(member.id)
 
 
 def renew_link(member_id: int, actor: Actor) -> Invitation:
@@ -42,7 +41,7 @@ def renew_link(member_id: int, actor: Actor) -> Invitation:
         member = people.lock_person(member_id)
         if not member.user.is_active:  # type: ignore[union-attr]
             raise Refused(f"{member} is deactivated. Reactivate them first.")
-        if not _is_newcomer(member) and not people.is_superuser(actor):
+        if not people.is_newcomer(member.user) and not people.is_superuser(actor):
             raise Refused(f"{member} has an account already. Only a superuser may reset its password.")
         audit.record(actor, "make password link", member)
     return _deliver(member, actor)
@@ -55,10 +54,6 @@ def record_password_chosen(user: Any) -> None:
 
 def link_lifetime() -> str:
     return duration_in_words(settings.PASSWORD_RESET_TIMEOUT)
-
-
-def _is_newcomer(member: Member) -> bool:
-    return is_invited(member.user) and not people.outranks_administrators(member.user)
 
 
 def _deliver(member: Member, actor: Actor) -> Invitation:

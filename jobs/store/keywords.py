@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.validators import EmailValidator
+from django.core.validators import validate_email
 
 from jobs.catalog import checks, commands
 from jobs.catalog.queries import build_query
@@ -135,15 +135,17 @@ def _when(value: Any) -> str:
     return word
 
 
+def mail_address(address: str) -> str:
+    try:
+        validate_email(address)
+    except ValidationError:
+        raise ValueError(f"{address!r} is not a mail address") from None
+    return address
+
+
 def _addresses(value: Any) -> str | None:
     joined = text(900)(", ".join(map(str, value)) if isinstance(value, list | tuple) else value)
-    addresses = split_addresses(joined)
-    for address in addresses:
-        try:
-            EmailValidator()(address)
-        except ValidationError:
-            raise ValueError(f"{address!r} is not a mail address") from None
-    return text(1000)(", ".join(addresses))
+    return text(1000)(", ".join(map(mail_address, split_addresses(joined))))
 
 
 def _reference(value: Any) -> int | str | None:

@@ -7,7 +7,6 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db import IntegrityError, transaction
 from django.utils.crypto import get_random_string
 
@@ -15,12 +14,14 @@ from jobs.domain.access import SCHEDULER, Actor, Role
 from jobs.domain.errors import Invalid, NotFound, Refused
 from jobs.domain.states import SITE_MEMBER
 from jobs.models import Grant, Member, Store
-from jobs.reports.members import has_site_administrator, user_has_field
+from jobs.reports.members import has_site_administrator, is_invited, user_has_field
 from jobs.store import audit, editing
+from jobs.store.keywords import mail_address
 from jobs.store.rows import update_rows
 from jobs.store.transactions import writing
 
 FIRST_ADMIN = "admin"
+_CREATED_HERE = "$invited"  # Ends the unusable password of a user whom we create, until they choose one.
 _UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
 
@@ -67,7 +68,10 @@ def set_address(member_id: int, email: Any, actor: Actor, *, version: int | None
     actor.require()
     values = editing.read(email=(_address, email))
     with writing():
-        editing.change(editing.lock(Member, member_id, "member", version), actor, "change member", values)
+        member = editing.lock(Member, member_id, "member", version)
+        if member.id != actor.member_id:
+            require_rank(member, actor)  # A password link goes to this address.
+        editing.change(member, actor, "change member", values)
 
 
 def set_active(member_id: int, active: bool, actor: Actor, *, version: int | None = None) -> None:
@@ -77,8 +81,7 @@ def set_active(member_id: int, active: bool, actor: Actor, *, version: int | Non
         raise Refused("This project's users cannot be deactivated. Take the member's roles away instead.")
     with writing(), _keeping_an_administrator():
         member = lock_person(member_id, version)
-        if outranks_administrators(member.user) and not is_superuser(actor):
-            raise Refused(f"{member} has access to Django admin, so only a superuser may do that.")
+        require_rank(member, actor)
         action = "reactivate member" if active else "deactivate member"
         if editing.change(member.user, actor, action, {"is_active": active}):  # type: ignore[arg-type]
             update_rows(Member, [{"id": member.id}])
@@ -91,7 +94,17 @@ def lock_person(member_id: int, version: int | None = None) -> Member:
     return member
 
 
-def outranks_administrators(user: Any) -> bool:
+def require_rank(member: Member, actor: Actor) -> None:
+    if _outranks_administrators(member.user) and not is_superuser(actor):
+        raise Refused(f"{member} has access to Django admin, so only a superuser may do that.")
+
+
+def is_newcomer(user: Any) -> bool:
+    """Whether the user was created here and has never been used. A host project's own may have other uses."""
+    return is_invited(user) and user.password.endswith(_CREATED_HERE) and not _outranks_administrators(user)
+
+
+def _outranks_administrators(user: Any) -> bool:
     return bool(getattr(user, "is_superuser", False) or getattr(user, "is_staff", False))
 
 
@@ -166,6 +179,7 @@ def _create_user(username: str, email: str | None) -> Any:
         raise Invalid({"username": " ".join(error.messages)}) from None
     setattr(user, model.USERNAME_FIELD, login)
     user.set_unusable_password()
+    user.password += _CREATED_HERE
     try:
         with transaction.atomic():
             user.save()
@@ -177,12 +191,8 @@ def _create_user(username: str, email: str | None) -> Any:
 
 
 def _address(value: Any) -> str | None:
-    if address := editing.optional_text(254)(value):
-        try:
-            validate_email(address)
-        except ValidationError:
-            raise ValueError(f"{address!r} is not a mail address") from None
-    return address or None
+    address = editing.optional_text(254)(value)
+    return mail_address(address) if address else None
 
 
 def _role(value: Any) -> str:

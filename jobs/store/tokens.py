@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from jobs.domain.access import Actor
-from jobs.domain.errors import Forbidden, NotFound, Refused
+from jobs.domain.errors import Forbidden, NotFound
 from jobs.models import Token
 from jobs.reports.access import actor_for
 from jobs.reports.members import visible_tokens
@@ -35,10 +35,8 @@ def create_token(name: Any, actor: Actor, *, member_id: int | None = None) -> Ne
     text = _PREFIX + secrets.token_urlsafe(32)
     with writing() as now:
         member = people.lock_person(member_id)
-        if people.outranks_administrators(member.user) and not (
-            member_id == actor.member_id or people.is_superuser(actor)
-        ):
-            raise Refused(f"{member} has access to Django admin, so only a superuser may do that.")
+        if member_id != actor.member_id:
+            people.require_rank(member, actor)
         token = Token.objects.create(member=member, name=name, digest=_digest(text), created=now)
         audit.record(actor, "create token", token, new={"member": str(member)})
     return NewToken(token.id, text)

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from jobs.models import AuditEntry, Member, NextRun, Run
 from jobs.rest.api import api
-from jobs.store import calendars, cluster, store_commands, stores, tokens
+from jobs.store import calendars, cluster, people, store_commands, stores, tokens
 from tests.rest.conftest import Caller, caller_for
 from tests.support.world import MARKER, ROOT
 
@@ -90,10 +90,7 @@ def prepare(name, world):
         command_id = store_commands.add_command(shop.id, "SyncStock", ROOT)
         return {"command_id": command_id, "check_id": store_commands.add_check(shop.id, "Never", ROOT)}
     elif name == "make_password_link":
-        newcomer = world.add_user("newcomer", shop.id, "viewer")
-        newcomer.set_unusable_password()
-        newcomer.save()
-        return {"member_id": world.member("newcomer").id}
+        return {"member_id": people.add_member("newcomer", "", shop.id, "viewer", ROOT).id}
     return {}
 
 

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 
 from jobs.domain.errors import Forbidden, Invalid, NotFound, Refused, Stale
 from jobs.models import AuditEntry, Member, Notification, Token
-from jobs.store import invitations, people, tokens
+from jobs.store import defining, invitations, people, tokens
 from tests.support.world import ROOT
 
 User = get_user_model()
@@ -77,7 +77,19 @@ def test_a_site_administrator_cannot_take_over_an_account(world):
             tokens.create_token("theirs", actor, member_id=member.id)
         with pytest.raises(Refused, match="superuser"):
             people.set_active(member.id, False, actor)
+        with pytest.raises(Refused, match="superuser"):
+            people.set_address(member.id, "mine@example.com", actor)
     assert invitations.renew_link(world.member("nobody").id, world.actor("root")).mailed_to
+
+
+def test_a_host_projects_user_with_no_password_is_no_newcomer(world):
+    actor = world.actor("site_admin")
+    User.objects.create_user("single_sign_on")
+    invitation = invitations.invite("single_sign_on", "mine@example.com", 0, "viewer", actor)
+    assert invitation[1:] == (None, None)
+    with pytest.raises(Refused, match="superuser"):
+        invitations.renew_link(invitation.member_id, actor)
+    assert invitations.renew_link(invitations.invite("new", "", 0, "viewer", actor).member_id, actor).link
 
 
 def test_the_last_site_administrator_cannot_be_locked_out(world):
@@ -117,3 +129,10 @@ def test_a_token_acts_as_its_member_until_either_is_ended(world):
         tokens.revoke_token(token.id, world.actor("shop_admin"))
     tokens.revoke_token(token.id, owner)
     assert tokens.actor_for_token(token.text) is None
+
+
+def test_a_store_administrator_cannot_tell_which_users_exist(world):
+    for member in ("site_admin", "stranger"):
+        keywords = {"command": "Work", "store": world.shop.id, "member": member}
+        with pytest.raises(Invalid, match="Only a site administrator may set the member"):
+            defining.create_job(keywords, world.actor("shop_admin"))
