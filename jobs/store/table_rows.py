@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from jobs.domain.access import Actor
 from jobs.domain.errors import Refused
 from jobs.domain.states import PLANNED_STATUSES, SITE_MEMBER, SITE_STORE, JobStatus, RunState
-from jobs.models import AuditEntry, BroadcastRun, Job, Member, NextRun, Run
+from jobs.models import AuditEntry, BroadcastRun, Job, Member, NextRun, Notification, Run
 from jobs.store import audit, control, editing
 from jobs.store.transactions import Wake, wake_nodes, writing
 
@@ -112,7 +112,10 @@ def _values(row: Any) -> dict[str, Any]:
 
 
 def _record(actor: Actor, verb: str, row: Any, **values: Any) -> None:
-    job = Job.objects.filter(id=row.job_id).first() if hasattr(row, "job_id") else None
-    place = {"store_id": job.store_id, "job_id": job.id} if job else {"store_id": SITE_STORE}
+    place = {"store_id": SITE_STORE}
+    if isinstance(row, Notification):  # Not with its job, whose store must not see the site's destinations.
+        place = {"store_id": row.store_id or SITE_STORE}
+    elif job := hasattr(row, "job_id") and Job.objects.filter(id=row.job_id).first():
+        place = {"store_id": job.store_id or SITE_STORE, "job_id": job.id}
     audit.record(actor, f"{verb} {row._meta.verbose_name}", row, **place, **values)
     wake_nodes(Wake.ORDERS)

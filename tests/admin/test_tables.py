@@ -8,7 +8,7 @@ from django.forms import MultiWidget
 from django.urls import reverse
 
 from jobs import api
-from jobs.models import AuditEntry, Calendar, Dependency, Job, NextRun, Pool, Replan, Run, Store
+from jobs.models import AuditEntry, Calendar, Dependency, Job, NextRun, Notification, Pool, Replan, Run, Store
 from jobs.reports import newest_first
 from jobs.store.transactions import writing
 
@@ -186,3 +186,12 @@ def test_rows_that_dangle_are_listed_and_open(root):
     for row in (job, run):
         assert row in root.get(url(type(row), "changelist")).context["cl"].result_list
         assert root.get(url(type(row), "change", row.id)).status_code == 200
+
+
+def test_deleting_the_sites_notification_shows_its_destination_to_no_store(world, root):
+    Notification.objects.filter(id=world.shop.notification).update(store_id=0, destination="ops@example.com")
+
+    root.post(url(Notification, "delete", world.shop.notification), {"post": "yes"})
+
+    entry = last_audit()
+    assert (entry.old["destination"], entry.store_id, entry.job_id) == ("ops@example.com", 0, None)
