@@ -132,13 +132,14 @@ class Worker:
             return Reason.ERROR.value, None, None, str(failure)
         except SystemExit as stop:
             if isinstance(stop, Terminated):
-                return Reason.CRASHED.value, None, None, f"The worker got SIGTERM.\n\n{_traceback(stop)}"
+                where = _traceback(stop, self._secrets)
+                return Reason.CRASHED.value, None, None, f"The worker got SIGTERM.\n\n{where}"
             if stop.code in (None, 0) and not order.is_check:
                 return None, None, None, None
             code = stop.code if type(stop.code) is int and stop.code.bit_length() < 64 else None
             return Reason.ERROR.value, code, None, f"The command called sys.exit({stop.code!r})."
         except BaseException as error:
-            return Reason.ERROR.value, None, None, _traceback(error)
+            return Reason.ERROR.value, None, None, _traceback(error, self._secrets)
 
     def _progress(self, fraction: float | None, message: str) -> None:
         if os.getpid() == self._pid:
@@ -153,14 +154,15 @@ class Worker:
             data = data[os.write(self._channel, data) :]
 
 
-def _traceback(error: BaseException) -> str:
+def _traceback(error: BaseException, secrets: list[str]) -> str:
     """The message first, for lists that show one line; then the traceback from the job's own code on."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FILES):
         frames = frames.tb_next
     summary = traceback.TracebackException(type(error), error, frames, compact=True)
     message = next((line for line in summary.format_exception_only() if not line.startswith(" ")), "")
-    return f"{message.strip()[:1000]}\n\n{''.join(summary.format())}"
+    # Masked before it is cut, since half a secret would not be recognised.
+    return f"{masked(message, secrets).strip()[:1000]}\n\n{''.join(summary.format())}"
 
 
 def _capture_output(output: int) -> None:

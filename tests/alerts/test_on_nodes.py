@@ -66,6 +66,7 @@ def test_a_secret_shows_nowhere(cluster, mail, configure):
     (run,) = cluster.ended_runs(good)
     assert (run.text, read_output(run)[0]) == ("got ********", "the key is ********\n")
     assert "******** was refused" in cluster.ended_runs(bad)[0].error.text
+    assert "x********" in cluster.ended_runs(api.schedule("BurySecret", {"key": "API_KEY"}))[0].error.text
     for job in by_hand:
         (run,) = cluster.ended_runs(job)
         assert "SCHEDULER_SECRETS" in run.error.text and read_output(run)[0] == ""

@@ -42,3 +42,9 @@ async def async_yes(run: Run):
 def hold_secret(run: Run, key: Secret):
     run.progress(0.5, f"using {key}")
     time.sleep(600)
+
+
+@command("BurySecret")
+def bury_secret(run: Run, key: Secret):
+    """The error's first line is cut at 1,000 characters, in the middle of the secret."""
+    raise RuntimeError("x" * 978 + key)
