@@ -1,6 +1,5 @@
 """Moving in: another scheduler's jobs, all or none, and never twice."""
 
-import codecs
 import io
 from collections.abc import Iterable
 from contextlib import suppress
@@ -86,11 +85,11 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         raise Refused("This is a workbook or an archive. Save the sheet as CSV, and import that.")
     try:
         if encoding:
-            return codecs.decode(data, encoding).removeprefix("\ufeff"), encoding
+            return data.decode(encoding).removeprefix("\ufeff"), encoding
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile([Fault(f"Line {line}", f"This is not {encoding}.")]) from None
-    except (LookupError, ValueError, AttributeError, TypeError):
+    except (LookupError, ValueError):
         raise Invalid({"encoding": f"There is no encoding {encoding!r}. Try utf-8 or cp1252."}) from None
     matches = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10, preemptive_behaviour=False)
     # In our order, not by likelihood: valid UTF-8 with one rare sign can look more like Windows-1252.

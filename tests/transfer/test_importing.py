@@ -79,6 +79,12 @@ def test_utf_8_is_never_taken_for_another_encoding(text):
     assert (Job.objects.get().description, report.warnings) == (text, {})
 
 
+@pytest.mark.parametrize("encoding", ["klingon", "zlib", "bz2", "hex"])
+def test_a_codec_that_is_no_text_encoding_is_refused(encoding):
+    with pytest.raises(Invalid, match="There is no encoding"):
+        load(HEADER, encoding=encoding)
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
