@@ -6,12 +6,11 @@ from hashlib import sha256
 from typing import Any
 from uuid import uuid4
 
-from django.db import connection
-
 from jobs.api import Run, command
 from jobs.builtin.broadcasting import is_broadcast
 from jobs.builtin.listed import bad, needs, require_listed
 from jobs.conf import config
+from jobs.reports.installation import installed_at
 
 _IDENTIFIER = r'(?:[^\W\d][\w$]*|"(?:[^"\0]|"")+")'
 
@@ -41,7 +40,5 @@ def session_label(run: Run) -> str:
     """The same for every attempt of a job on any node, and different for another installation's job."""
     if not run.job_id or is_broadcast(run):  # These may run side by side, and are never retried.
         return f"scheduler job {run.job_id} ({uuid4().hex[:12]})"
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT min(applied) FROM django_migrations WHERE app = 'jobs'")
-        installation = f"{cursor.fetchone()[0]} {config().url}"  # A restored copy differs in its URL.
+    installation = f"{installed_at()} {config().url}"  # A restored copy differs in its URL.
     return f"scheduler job {run.job_id} ({sha256(installation.encode()).hexdigest()[:12]})"

@@ -57,6 +57,14 @@ def duration_in_words(seconds: float, most_parts: int = 4) -> str:
     return " ".join(parts[:most_parts]) or "0 seconds"
 
 
+def short_duration(seconds: int) -> int | str:
+    """As `15m` or `2d`, if it is a whole number of such units."""
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    return next(
+        (f"{seconds // size}{unit}" for unit, size in units if seconds > 0 == seconds % size), seconds
+    )
+
+
 def nearest(name: str, known: Iterable[str], likeness: float = 0.7) -> str | None:
     """The known name that `name` is probably a slip for."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

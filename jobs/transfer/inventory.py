@@ -7,12 +7,13 @@ from types import SimpleNamespace
 from typing import Any, cast
 from zlib import crc32
 
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Q
 
 from jobs.catalog.queries import build_query, parse_query
+from jobs.domain.spellings import short_duration
 from jobs.domain.states import BROADCAST_POOL, JobStatus, Policy
 from jobs.models import Calendar, Dependency, Job, Member, Store
+from jobs.reports.installation import installed_at
 from jobs.store.defining import keywords_of
 from jobs.store.definitions import DEFAULTS
 
@@ -20,7 +21,6 @@ Fields = dict[str, Any]  # A job's row by field name, and `after`.
 
 _FIELDS = ("id", "version", "status", "paused_until", "job_set", "import_key", *DEFAULTS)
 _DURATIONS = ("interval", "retry_delay", "timeout", "late_after", "stuck_after")
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 _POLICIES = {policy.value: policy.name.lower() for policy in Policy}
 _STOPPED = (JobStatus.ENDED, JobStatus.NOT_CONFIGURED)
 
@@ -54,7 +54,7 @@ class Inventory:
         if "params" in table and build_query(params := parse_query(table["params"])) == table["params"]:
             table["params"] = params
         for keyword in table.keys() & _DURATIONS:
-            table[keyword] = _short_duration(table[keyword])
+            table[keyword] = short_duration(table[keyword])
         for keyword in table.keys() & self.labels:
             table[keyword] = self.labels[keyword].get(table[keyword], table[keyword])
         if job["status"] in _STOPPED:
@@ -85,17 +85,9 @@ class Inventory:
 
     @cached_property
     def _database(self) -> str:
-        # When its tables were made tells one database from another, and survives a dump and restore.
-        first = MigrationRecorder.Migration.objects.filter(app="jobs").order_by("id").first()
-        return f"{crc32(str(first and first.applied.timestamp()).encode()):08x}"
+        return f"{crc32(str(installed_at()).encode()):08x}"
 
 
 def _unique(names: dict[int, str]) -> dict[int, str]:
     uses = Counter(name.lower() for name in names.values())
     return {row_id: name for row_id, name in names.items() if name and uses[name.lower()] == 1}
-
-
-def _short_duration(seconds: int) -> int | str:
-    return next(
-        (f"{seconds // size}{unit}" for unit, size in _UNITS if seconds > 0 == seconds % size), seconds
-    )

@@ -13,12 +13,12 @@ from jobs.console.job_form import inputs, parameters, repeats
 from jobs.console.job_form.fields import OF_A_BROADCAST, SITE_ADMIN_ONLY, job_fields
 from jobs.console.pages import ConsoleRequest
 from jobs.console.site.shared import StoreForm
+from jobs.domain.spellings import short_duration
 from jobs.domain.states import DEFAULT_POOL, SITE_MEMBER, SITE_STORE, When
 from jobs.store.keywords import KEYWORDS
 
 _COMMAND_KEYWORDS = ("command", "params", "every_node")
 _DURATIONS = ("interval", "timeout", "late_after", "stuck_after")
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 def values_of(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -27,10 +27,8 @@ def values_of(keywords: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in keywords.items():
         if isinstance(value, datetime):
             values[name] = f"{timezone.localtime(value):%Y-%m-%dT%H:%M:%S}"
-        elif name in _DURATIONS and value > 0:
-            values[name] = next(
-                (f"{value // size}{unit}" for unit, size in _UNITS if value % size == 0), str(value)
-            )
+        elif name in _DURATIONS:
+            values[name] = str(short_duration(value))
         elif isinstance(value, list):
             values[name] = list(map(str, value))
         else:
