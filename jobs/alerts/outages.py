@@ -1,3 +1,5 @@
+"""Waiting out a database outage in the delivery process."""
+
 import time
 from collections.abc import Callable
 

@@ -1,3 +1,5 @@
+"""RunAlways and WeekdaysOnly."""
+
 from django.conf import settings
 
 from jobs.api import Run, check

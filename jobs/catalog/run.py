@@ -1,3 +1,5 @@
+"""The Run that a command or check is called with."""
+
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field

@@ -1,3 +1,5 @@
+"""The audit trail."""
+
 from django.db import models
 from django.db.models.functions import Now
 

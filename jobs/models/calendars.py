@@ -1,3 +1,5 @@
+"""Calendars of excluded times."""
+
 from django.db import models
 
 from jobs.domain.calendars import Exclusions, parse_exclusions

@@ -1,3 +1,5 @@
+"""The installation as a whole: its one row, pools, nodes and exclusive groups."""
+
 from datetime import datetime, timedelta
 
 from django.db import models

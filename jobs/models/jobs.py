@@ -1,3 +1,5 @@
+"""Jobs (SCHCONFIG), and the small tables that hang on one."""
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce, Lower, Now

@@ -1,3 +1,5 @@
+"""Each job's next or current run (SCHACTIVE)."""
+
 from django.db import models
 from django.db.models import Q
 

@@ -1,3 +1,5 @@
+"""Mail and channel messages, from being written to being delivered."""
+
 from datetime import timedelta
 
 from django.db import models

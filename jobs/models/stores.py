@@ -1,3 +1,5 @@
+"""Stores, and the members who have roles and tokens in them."""
+
 from django.conf import settings
 from django.db import models
 
