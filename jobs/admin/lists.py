@@ -4,14 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.timezone import localtime
 
+from jobs.domain.errors import Invalid
 from jobs.reports.newest_first import newest_first
+from jobs.reports.paging import page_of
 
-_CURSORS = ("pk__lt", "started__lte")
+_CURSORS = ("pk__lt", "cursor")
 
 
 def as_id(text: str) -> int | None:
@@ -37,6 +40,9 @@ def to_the_second(field: str) -> Callable[[Any], str]:
 class NewestFirst(ChangeList):
     """One page and a link to the older rows, in place of numbered pages."""
 
+    def get_filters_params(self, params: Any = None) -> Any:
+        return {name: value for name, value in super().get_filters_params(params).items() if name != "cursor"}
+
     def get_results(self, request: HttpRequest) -> None:
         self.is_first_page = not any(cursor in self.params for cursor in _CURSORS)
         self.result_list, older = self._page(request)
@@ -52,8 +58,11 @@ class NewestFirst(ChangeList):
     def _page(self, request: HttpRequest) -> tuple[Any, dict[str, Any] | None]:
         size = self.list_per_page
         if self.queryset.query.order_by[0] == "-started":
-            rows = list(self.queryset[: size + 1])
-            return rows[:size], {"started__lte": rows[size].started.isoformat()} if rows[size:] else None
+            try:
+                page = page_of(self.queryset, "-started", self.params.get("cursor"), size)
+            except Invalid as invalid:
+                raise IncorrectLookupParameters(invalid) from None
+            return page.rows, {"cursor": page.next} if page.next else None
         is_filtered = self.has_active_filters or self.query
         if getattr(self.model_admin, "is_endless", False) and is_filtered and as_id(self.query) is None:
             batch = newest_first(

@@ -195,3 +195,15 @@ def test_deleting_the_sites_notification_shows_its_destination_to_no_store(world
 
     entry = last_audit()
     assert (entry.old["destination"], entry.store_id, entry.job_id) == ("ops@example.com", 0, None)
+
+
+def test_older_gets_past_a_pageful_of_runs_that_started_together(world, root):
+    times = dict.fromkeys(("start", "started", "ended"), world.now)
+    made = Run.objects.bulk_create(Run(job_id=world.site_job, state="C", **times) for _ in range(150))
+    address = url(Run, "changelist")
+
+    first = root.get(address, {"q": world.site_job}).context["cl"]
+    second = root.get(address + first.older_url).context["cl"]
+
+    assert ([*first.result_list, *second.result_list], second.older_url) == (made[::-1], None)
+    assert root.get(address, {"q": world.site_job, "cursor": "nonsense"}).status_code == 302
