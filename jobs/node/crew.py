@@ -9,16 +9,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import psutil
 
 from jobs.catalog.secrets import secret_spellings
 from jobs.domain.results import Result
-from jobs.domain.states import Reason
 from jobs.node import keeper
 from jobs.node.capture import Capture
+from jobs.node.hands import Hand
 from jobs.node.tasks import Task
 from jobs.node.trees import descendants, kill_all
 from jobs.node.wire import GAVE_UP, PROGRESS, frame, unframe
@@ -29,22 +28,6 @@ _MOST_READS = 32  # Of one pipe at a time, so that one talkative job cannot hold
 
 class KeeperDied(Exception):
     """Every process of the node's jobs has been killed, since nothing would end them later."""
-
-
-@dataclass(slots=True, eq=False)
-class Hand:
-    """One worker process."""
-
-    token: int
-    channel: int
-    output: int
-    pid: int = 0
-    task: Task | None = None
-    relay: deque[Task] = field(default_factory=deque)  # Tasks that it may go on to by itself,
-    until: float = 0.0  # before this time on the monotonic clock.
-    cpu: float = 0.0  # Used before its present task.
-    inbox: bytes = b""
-    idle_since: float = 0.0
 
 
 class Crew:
@@ -61,6 +44,11 @@ class Crew:
         self._secrets.sort(key=len, reverse=True)
         self._selector = selectors.DefaultSelector()
         self.watch(keeper_socket.fileno(), self._hear_keeper)
+        # A worker on a relay is not listened to until it rings, as waking for each result would slow both.
+        self._muted: Hand | None = None
+        self._bell, self._bell_rope = os.pipe()
+        os.set_blocking(self._bell_rope, False)
+        self.watch(self._bell, self._hear_bell)
 
     def watch(self, descriptor: int, on_readable: Callable[[], object]) -> None:
         self._selector.register(descriptor, selectors.EVENT_READ, on_readable)
@@ -80,6 +68,10 @@ class Crew:
         hand.until = now + seconds
         hand.relay.extend(tasks[1:])
         self._assign(hand, tasks[0], now)
+        if hand.relay:
+            self._unmute()
+            self.unwatch(hand.channel)
+            self._muted = hand
         return hand
 
     def end_relay(self, hand: Hand) -> None:
@@ -89,6 +81,7 @@ class Crew:
         read, it can start none but its present task.
         """
         if hand.relay:
+            self._unmute()
             time.sleep(max(hand.until - time.monotonic(), 0))
             while hand.relay and self._read_messages(hand):
                 pass
@@ -110,6 +103,10 @@ class Crew:
         while len(self._idle) + len(self.busy) > count and self._idle and self._idle[0].idle_since < long_ago:
             self._ask(keeper.KILL, self._idle.pop(0).token)
 
+    @property
+    def is_hiring(self) -> bool:
+        return not all(hand.pid for hand in self._hands.values())
+
     def poll(self, timeout: float) -> None:
         """Wait for news, and add tasks that are over to `finished`."""
         others = []
@@ -124,12 +121,23 @@ class Crew:
         for on_readable in others:
             on_readable()
 
+    def _hear_bell(self) -> None:
+        os.read(self._bell, _READ)
+        if hand := self._unmute():
+            self._read_messages(hand)
+
+    def _unmute(self) -> Hand | None:
+        if hand := self._muted:
+            self._muted = None
+            self._selector.register(hand.channel, selectors.EVENT_READ, hand)
+        return hand
+
     def _hire(self) -> Hand:
         ours, theirs = socket.socketpair()
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 256 * 1024)  # Any relay fits in one write.
         output, their_output = os.pipe()
         hand = Hand(next(self._tokens), ours.detach(), output, idle_since=time.monotonic())
-        self._ask(keeper.SPAWN, hand.token, theirs.fileno(), their_output, output)
+        self._ask(keeper.SPAWN, hand.token, theirs.fileno(), their_output, output, self._bell_rope)
         theirs.close()
         os.close(their_output)
         for descriptor in (hand.channel, hand.output):
@@ -241,6 +249,7 @@ class Crew:
         self._reports = self._reports[whole:]
 
     def _bury(self, hand: Hand, exit_code: int, cpu: float, peak: int, lapsed: bool) -> None:
+        self._unmute()
         while self._read_messages(hand):
             pass
         self._take_back(hand)
@@ -251,35 +260,10 @@ class Crew:
         if hand in self._idle:
             self._idle.remove(hand)
         if task := hand.task:
-            task.seconds = max(time.monotonic() - task.began, 0)
-            if task.result is None:
-                task.ended, task.result = time.monotonic(), _death(exit_code, lapsed)._replace(memory=peak)
-            # The keeper's figure has the children that the worker never waited for.
-            task.result = task.result._replace(cpu=round((task.result.cpu or 0) + max(cpu - hand.cpu, 0), 6))
-            if task.stopped:
-                task.ended = time.monotonic()
-                where = (task.result.error or "").partition("\n\n")[2]
-                task.result = task.result._replace(
-                    reason=task.stopped.reason, error=f"{task.stopped.error}\n\n{where}".strip()
-                )
+            hand.died_in(task, exit_code, cpu, peak, lapsed)
             self._finish(hand, task)
 
     def _finish(self, hand: Hand, task: Task) -> None:
         hand.task = None
         del self.busy[task]
         self.finished.append(task)
-
-
-def _death(exit_code: int, lapsed: bool) -> Result:
-    if lapsed:
-        return Result(
-            Reason.LOST.value,
-            error="The node lost touch with the database for a whole lease, and ended this run.",
-        )
-    if exit_code >= 0:
-        return Result(Reason.CRASHED.value, error=f"The worker process exited with status {exit_code}.")
-    hint = " The machine may have run out of memory." if exit_code == -signal.SIGKILL else ""
-    return Result(
-        Reason.CRASHED.value,
-        error=f"The worker process died of signal {-exit_code} ({signal.strsignal(-exit_code)}).{hint}",
-    )

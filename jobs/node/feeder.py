@@ -7,7 +7,8 @@ to one warm worker in a relay. What that worker does not reach in time comes bac
 import time
 from collections import Counter
 
-from jobs.node.crew import Crew, Hand
+from jobs.node.crew import Crew
+from jobs.node.hands import Hand
 from jobs.node.tasks import Task
 
 _QUICK_SECONDS = 0.0003
@@ -47,8 +48,11 @@ class Feeder:
 
     def poll(self, timeout: float) -> None:
         """Like `Crew.poll`, and keeps the waiting tasks moving."""
+        heard = len(self._crew.finished)
         self.feed()
-        if self._runner and self.is_feeding:
+        if len(self._crew.finished) > heard:  # Ending a relay reads its results.
+            timeout = 0
+        elif self._runner and self.is_feeding:
             timeout = min(timeout, self._runner.until - time.monotonic())
         self._crew.poll(timeout)
         self.feed()

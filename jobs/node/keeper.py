@@ -20,7 +20,7 @@ import psutil
 from jobs.node import system
 from jobs.node.lease import Lease
 from jobs.node.trees import GRACE_SECONDS, MARK, Census, Tree
-from jobs.node.worker import Worker
+from jobs.node.worker import Descriptors, Worker
 
 SPAWN, TERMINATE, KILL = range(3)
 REQUEST = struct.Struct("=Bq")  # What, and the worker's token.
@@ -97,7 +97,7 @@ class Keeper:
     def _obey(self) -> None:
         assert self._node
         try:
-            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 3)
+            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 4)
         except OSError:
             data = b""
         if not data:
@@ -114,7 +114,7 @@ class Keeper:
     def _spawn(self, token: int, descriptors: list[int]) -> None:
         try:
             if not (pid := os.fork()):
-                _run_and_exit(lambda: self._become_worker(*descriptors))
+                _run_and_exit(lambda: self._become_worker(descriptors))
             self._trees[token] = Tree(token, psutil.Process(pid))
             self._outbox += REPORT.pack(token, pid, False, 0, 0, 0, False)
         except OSError:  # Out of memory or processes.
@@ -123,15 +123,15 @@ class Keeper:
         for descriptor in descriptors:
             os.close(descriptor)
 
-    def _become_worker(self, channel: int, output: int, unread_output: int) -> None:
+    def _become_worker(self, descriptors: list[int]) -> None:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for ours in (self._node, self._woken, self._waker):
             if ours:
                 ours.close()
-        os.set_inheritable(channel, False)
-        os.set_inheritable(unread_output, False)
-        Worker(channel, output, unread_output, self._lease).serve()
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        Worker(Descriptors(*descriptors), self._lease).serve()
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):

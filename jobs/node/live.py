@@ -5,7 +5,8 @@ from typing import Any
 
 import psutil
 
-from jobs.node.crew import Crew, Hand
+from jobs.node.crew import Crew
+from jobs.node.hands import Hand
 from jobs.node.slots import MEASURED_ELSEWHERE
 from jobs.node.tasks import Task
 from jobs.node.trees import Census

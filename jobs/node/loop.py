@@ -196,6 +196,8 @@ class Loop:
             self._crew.keep_warm(min(warm, _MOST_WARM), _IDLE_WORKER_SECONDS)
         if not self._is_ready:
             self._is_ready = True
+            while self._crew.is_hiring:
+                self._crew.poll(1)
             pools = ", ".join(f"{name}={size}" for name, size in sorted(slots.sizes.items()))
             print(f"Node {link.node} is ready, with the pools {pools}.", flush=True)
 

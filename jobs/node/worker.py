@@ -8,10 +8,11 @@ import signal
 import sys
 import time
 import traceback
+from contextlib import suppress
 from contextvars import copy_context
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from jobs import catalog
 from jobs.catalog.queries import parse_query
@@ -36,12 +37,19 @@ class Terminated(SystemExit):
     """Raised in a job by SIGTERM, so that its `finally` blocks run."""
 
 
+class Descriptors(NamedTuple):
+    channel: int
+    output: int
+    unread_output: int  # The node's end of that pipe, only to see whether anything is in it.
+    bell: int
+
+
 class Worker:
-    def __init__(self, channel: int, output: int, unread_output: int, lease: Lease) -> None:
-        self._channel, self._lease = channel, lease
+    def __init__(self, descriptors: Descriptors, lease: Lease) -> None:
+        self._channel, self._bell, self._lease = descriptors.channel, descriptors.bell, lease
         self._pid = os.getpid()
         self._unread_output = select.poll()
-        self._unread_output.register(unread_output, select.POLLIN)
+        self._unread_output.register(descriptors.unread_output, select.POLLIN)
         self._secrets = secret_spellings()
         self._commands, self._checks = catalog.commands(), catalog.checks()
         os.setpgid(0, 0)
@@ -51,13 +59,14 @@ class Worker:
         signal.signal(signal.SIGTERM, self._terminate)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
-        _capture_output(output)
+        _capture_output(descriptors.output)
         self._hygiene = Hygiene()
         self._context = copy_context()
 
     def serve(self) -> None:
         while relay := self._next_relay():
             until, orders = relay
+            is_relay = len(orders) > 1
             while orders:
                 is_fit, has_printed = self._run(Order._make(orders.pop(0)), has_more=bool(orders))
                 if not is_fit:
@@ -66,6 +75,9 @@ class Worker:
                 if orders and (has_printed or time.monotonic() >= until):
                     self._send((GAVE_UP,))
                     break
+            if is_relay:
+                with suppress(BlockingIOError):  # Then it is ringing already.
+                    os.write(self._bell, b"!")
 
     def _run(self, order: Order, *, has_more: bool) -> tuple[bool, bool]:
         """Call and report. Says whether the worker is fit for more, and whether there is unread output."""
