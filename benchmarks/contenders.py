@@ -56,7 +56,7 @@ OURS = Ours(
         "SCHEDULER_MODULES": "benchmarks.programs.commands",
     },
 )
-OURS_AT_BEST = OURS.using(pools={"default": 50})
+OURS_AT_BEST = OURS.using(pools={"default": 100})
 OURS_ON_SQLITE = replace(OURS, on_sqlite=True)
 
 # It allows batches of up to half the cap, and the largest was fastest. One connection beat a pool, and

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from django.db import Error
 
 from jobs.node.slots import Slots
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Contended, Engine, Taker
 from jobs.store.endings import Ending, Start
 from jobs.store.finishing import finish
@@ -24,8 +24,11 @@ class Careful:
 
     def next_due(self) -> float:
         """When there is next an ending or start to store, of either kind."""
-        waiting = {*self._slots.starts, *_job_ids(self._slots.endings)}
-        return math.inf if not waiting else self._retry_at if waiting <= self._suspect else 0.0
+        slots = self._slots
+        if not (slots.starts or slots.endings):
+            return math.inf
+        is_all_suspect = self._suspect and {*slots.starts, *_job_ids(slots.endings)} <= self._suspect
+        return self._retry_at if is_all_suspect else 0.0
 
     def suspect(self, changes: Iterable[Ending | Start]) -> None:
         self._suspect |= _job_ids(changes)

@@ -13,7 +13,7 @@ from jobs.node.clock import Clock
 from jobs.node.lanes import TAKE_AHEAD, Lanes
 from jobs.node.slots import Slots
 from jobs.store.advancing import advance
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Contended, Engine, Step, Taker
 from jobs.store.facts import Claim
 

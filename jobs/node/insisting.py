@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from django.db import Error
 
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 
 _SECONDS = 10
 Answer = TypeVar("Answer")

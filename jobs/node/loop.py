@@ -20,7 +20,7 @@ from jobs.node.link import Link
 from jobs.node.live import save_running
 from jobs.node.slots import Slots
 from jobs.store import nodes
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Fenced, Head
 from jobs.store.transactions import Wake, reading
 

@@ -13,7 +13,7 @@ from jobs.conf import config
 from jobs.node.lease import Lease
 from jobs.node.watchdog import Watchdog
 from jobs.reports.clock import database_now
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Contended
 from jobs.store.overdue import UNSERVED_AFTER
 from jobs.store.recovery import MARGIN

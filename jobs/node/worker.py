@@ -29,6 +29,7 @@ from jobs.node.lease import Lease
 from jobs.node.wire import GAVE_UP, PROGRESS, RESULT, Order, frame, unframe
 
 _KEEP_CONNECTION_SECONDS = 5
+_RING_AHEAD = 3  # The node takes about this many quick runs to wake and read the earlier results.
 _OWN_FILES = (__file__, str(Path(catalog.__file__).parent))
 Verdict = tuple[str | None, int | None, str | None, str | None]
 
@@ -66,7 +67,7 @@ class Worker:
     def serve(self) -> None:
         while relay := self._next_relay():
             until, orders = relay
-            is_relay = len(orders) > 1
+            must_ring = len(orders) > 1
             while orders:
                 is_fit, has_printed = self._run(Order._make(orders.pop(0)), has_more=bool(orders))
                 if not is_fit:
@@ -74,10 +75,11 @@ class Worker:
                 # Output must be read before more is printed, and past `until` the node takes the rest back.
                 if orders and (has_printed or time.monotonic() >= until):
                     self._send((GAVE_UP,))
-                    break
-            if is_relay:
-                with suppress(BlockingIOError):  # Then it is ringing already.
-                    os.write(self._bell, b"!")
+                    orders.clear()
+                if must_ring and len(orders) <= _RING_AHEAD:
+                    must_ring = False
+                    with suppress(BlockingIOError):  # Then it is ringing already.
+                        os.write(self._bell, b"!")
 
     def _run(self, order: Order, *, has_more: bool) -> tuple[bool, bool]:
         """Call and report. Says whether the worker is fit for more, and whether there is unread output."""

@@ -8,7 +8,7 @@ from django.db import OperationalError, connection
 
 from jobs.domain.errors import BadSchedule
 from jobs.models import NextRun, Run
-from jobs.store.cycle.postgres import is_contention
+from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Engine, Step, Taker
 from jobs.store.dependencies import pass_on
 from jobs.store.endings import Ending, save_notes

@@ -1,6 +1,5 @@
 """Bulk reads and writes of plain rows, by field name. They are several times quicker than querysets."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from enum import Enum
@@ -8,6 +7,7 @@ from functools import cache
 from itertools import product
 from typing import Any, TypeVar
 
+import orjson
 from django.db import connection
 from django.db.models import DateTimeField, Model
 
@@ -37,9 +37,12 @@ def sqlite_value(value: Any) -> Any:
     return to_json(value) if type(value) is dict else value
 
 
-to_json = json.JSONEncoder(
-    default=str, ensure_ascii=False, check_circular=False, separators=(",", ":")
-).encode
+def to_json(value: object) -> str:
+    return orjson.dumps(value, _plain).decode()
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, tuple) else str(value)
 
 
 def select_rows(

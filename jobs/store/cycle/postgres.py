@@ -12,23 +12,12 @@ from psycopg.adapt import Transformer
 from psycopg.pq import ExecStatus, Format
 from psycopg.pq.abc import PGresult
 
-from jobs.store.cycle.postgres_functions import CHANGED, FENCED, cycle, survey
+from jobs.store.cycle.contention import is_contention
+from jobs.store.cycle.postgres_functions import FENCED, cycle, survey
 from jobs.store.cycle.protocol import Contended, Fenced, Head, Step, Taker, claim_from
 from jobs.store.facts import Claim
 from jobs.store.rows import to_json
 from jobs.store.transactions import CHANNEL, Wake
-
-_CONTENTION = (CHANGED, psycopg.errors.LockNotAvailable.sqlstate, psycopg.errors.DeadlockDetected.sqlstate)
-
-
-def is_contention(error: BaseException) -> bool:
-    """Whether a transaction was rolled back whole because of someone else's, and can be tried again."""
-    cause = error.__cause__ or error
-    return (
-        isinstance(error, Contended)
-        or getattr(cause, "sqlstate", None) in _CONTENTION
-        or getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-    )
 
 
 class Call:
