@@ -19,7 +19,8 @@ _STORAGE = ("ALTER TABLE schconfig SET (fillfactor = 50)", "ALTER TABLE schstatu
 
 def before_migrate(using: str, plan: Any = (), **_: Any) -> None:
     """SQLite alters a table by rebuilding it, which fails while triggers refer to it."""
-    if using == DEFAULT_DB_ALIAS and any(migration.app_label == "jobs" for migration, _ in plan or ()):
+    is_ours = any(migration.app_label == "jobs" for migration, _ in plan or ())
+    if is_ours and using == DEFAULT_DB_ALIAS and connection.vendor == "sqlite":
         _execute(_drop_triggers_sql())
 
 
