@@ -170,7 +170,7 @@ class Loop:
             if not (orders and orders.is_ours):
                 raise Fenced
             own_pools = link.node.pools
-            slots.sizes = (
+            slots.resize(
                 orders.slots
                 if own_pools is None
                 else {BROADCAST_POOL: orders.slots.get(BROADCAST_POOL, 10), **own_pools}

@@ -14,6 +14,7 @@ from jobs.domain.turns import catch_up
 from jobs.node.clock import Clock
 from jobs.node.crew import Crew
 from jobs.node.feeder import Feeder
+from jobs.node.system import most_workers
 from jobs.node.tasks import Task
 from jobs.node.wire import Order
 from jobs.store.broadcasts import Delivery
@@ -48,6 +49,15 @@ class Slots:
     @property
     def has_news(self) -> bool:
         return bool(self.endings or self.starts or self.ended_broadcasts)
+
+    def resize(self, wanted: Mapping[str, int]) -> None:
+        """Running out of descriptors would end the node, so pools that need too many shrink alike."""
+        total, most = sum(wanted.values()), most_workers()
+        if total > most:
+            wanted = {pool: size and max(size * most // total, 1) for pool, size in wanted.items()}
+            if wanted != self.sizes:
+                logger.warning("The limit on open files (ulimit -n) allows %s of the %s slots.", most, total)
+        self.sizes = wanted
 
     def free(self) -> dict[str, int]:
         return {pool: size - self._used[pool] for pool, size in self.sizes.items()}

@@ -9,6 +9,7 @@ from functools import cache
 
 IS_LINUX = sys.platform == "linux"
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_OTHER_FILES = 40
 # Leases must also count the time that the machine was suspended.
 _LEASE_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
@@ -39,8 +40,13 @@ def peak_kib(usage: resource.struct_rusage) -> int:
 
 
 def allow_many_files() -> None:
-    """Each worker costs the node two descriptors."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def most_workers() -> int:
+    """Each costs the node two descriptors, and one that is ending keeps them for a moment."""
+    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return sys.maxsize if soft == resource.RLIM_INFINITY else (soft - _OTHER_FILES) // 3

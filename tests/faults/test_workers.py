@@ -135,3 +135,16 @@ def test_the_processes_that_delivered_mail_leave_no_zombie(cluster, mail):
     delivery.terminate()  # It ends the same way after a minute with no mail.
 
     wait_for(lambda: node.popen.children() == [node.keeper()])
+
+
+@pytest.mark.sqlite
+def test_more_slots_than_the_limit_on_open_files_allows_cost_no_run(cluster):
+    node = cluster.start_node("--pool", "default=100")
+    node.popen.rlimit(psutil.RLIMIT_NOFILE, (100, 100))
+    node.wait_until_it_says("allows 20 of the 110 slots")
+    gate = cluster.folder / "gate"
+    jobs = api.schedule_many([{"command": "Work", "params": {"gate": gate}}] * 60)
+    wait_for(lambda: Run.objects.count() >= 18, what="the slots to fill")
+    gate.touch()
+
+    assert {cluster.ended_runs(job)[0].state for job in jobs} == {"C"}
