@@ -388,6 +388,10 @@ class Migration(migrations.Migration):
                     "kill_requested",
                     models.BooleanField(db_column="scskill", db_default=False, default=False, editable=False),
                 ),
+                (
+                    "is_long",
+                    models.BooleanField(db_column="scslong", db_default=False, default=False, editable=False),
+                ),
             ],
             options={
                 "db_table": "schstatus",
@@ -1516,6 +1520,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("reason__isnull", False)),
                 fields=["store", "started"],
                 name="schstatus_failures",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("is_long", True)), fields=["store", "started"], name="schstatus_long"
             ),
         ),
         migrations.AddIndex(

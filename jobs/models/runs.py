@@ -33,6 +33,8 @@ class Run(WcsRun, Measured):
     store = models.ForeignKey(
         Store, db_column="scsstore", related_name="+", editable=False, **default(SITE_STORE), **LOOSE
     )
+    # Noted while it runs, so that the Monitor finds its end however many runs started after it.
+    is_long = models.BooleanField(db_column="scslong", editable=False, **default(False))
 
     class Meta:
         db_table = "schstatus"
@@ -46,6 +48,7 @@ class Run(WcsRun, Measured):
             models.Index(
                 fields=["store", "started"], condition=Q(reason__isnull=False), name="schstatus_failures"
             ),
+            models.Index(fields=["store", "started"], condition=Q(is_long=True), name="schstatus_long"),
         ]
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ from jobs.node.trees import Census
 from jobs.store.output import Live, save_live
 
 _WORTH_SHOWING_AFTER = 0.3
+_LONG_AFTER = 30
 
 
 def save_running(crew: Crew, now: float) -> None:
@@ -30,6 +31,8 @@ def save_running(crew: Crew, now: float) -> None:
         for task, hand in running.items():
             if (task.row is None) == of_broadcasts and task.result is None:
                 live = Live(_figures(task, hand, census), task.take_output())
+                if task.row:
+                    live.figures["is_long"] = now - task.began > _LONG_AFTER
                 if live.output or live.figures != task.saved_figures:
                     changed[task] = live
         if changed:

@@ -86,8 +86,12 @@ def _last_ended(store_id: int, count: int) -> list[Run]:
     runs = Run.objects.filter(store_id=store_id, started__isnull=False, ended__isnull=False)
     runs = runs.alias(job_status=status).exclude(job_status__in=(JobStatus.DELETED, JobStatus.PAUSED))
     latest = runs.order_by("-started").values_list("ended", "id")
-    # Failures have an index of their own, which finds a long run that was just killed.
-    candidates = {*latest[: count + _LOOK_BACK], *latest.filter(reason__isnull=False)[: count + STEP]}
+    # Long runs and failures have indexes of their own, so a crowd of quick successes cannot hide them.
+    candidates = {
+        *latest[: count + _LOOK_BACK],
+        *latest.filter(is_long=True)[: count + _LOOK_BACK],
+        *latest.filter(reason__isnull=False)[: count + STEP],
+    }
     ids = [run_id for _, run_id in sorted(candidates, reverse=True)[:count]]
     return list(Run.objects.filter(id__in=ids).order_by("-ended", "-id"))
 

@@ -1,10 +1,15 @@
 from datetime import timedelta
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
 from jobs import api
 from jobs.models import Job, NextRun, Run
+from jobs.node.hands import Hand
+from jobs.node.live import save_running
+from jobs.node.tasks import Task
+from jobs.store.facts import JobFacts
 from tests.console.pages import said
 
 STATUSES = ("SCHEDULED", "QUEUED", "WAITING", "RUNNING", "COMPLETED", "SUSPECT", "KILL")
@@ -53,6 +58,20 @@ def test_the_window_and_its_steps(world, admin, take):
     assert [entry.result for entry in window(admin).entries[:5]] == ["2", "1", "0", "NULL", ""]
     assert statuses(admin, backward=1) == ["COMPLETED"] * 12 + ["RUNNING"] + ["SCHEDULED"] * 8
     assert statuses(admin, forward=1) == ["COMPLETED"] * 3 + ["RUNNING"] + ["SCHEDULED"] * 17
+
+
+def test_a_long_run_is_the_last_ended_however_many_started_after_it(world, admin, take):
+    [quick, slow] = schedule(2)
+    end_runs(world, quick, 600)
+    take(slow)
+    run = Run.objects.get(job_id=slow)
+    task = Task(JobFacts(slow, "Work", world.now), row=True, pool="default", run_id=run.id)
+    save_running(SimpleNamespace(busy={task: Hand(0, 0, 0, pid=-1)}), now=86400)
+    NextRun.objects.filter(job_id=slow).update(node=None, run=None)
+    times = {"started": world.now - timedelta(days=1), "ended": world.now + timedelta(seconds=1)}
+    Run.objects.filter(id=run.id).update(state="C", value=777, **times)
+
+    assert [entry.result for entry in window(admin).entries[:3]] == ["1", "0", "777"]
 
 
 def test_every_taken_run_is_shown_even_past_twelve(admin, take):
