@@ -5,8 +5,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
+from psycopg.errors import DeadlockDetected
 
+from jobs.domain.errors import Refused
 from jobs.reports.clock import database_now
 
 CHANNEL = "scheduler"
@@ -17,6 +19,10 @@ class Wake(StrEnum):
 
     RUNS = "runs"
     ORDERS = "orders"  # Everything else: kills, pools, broadcasts, hand-written SQL, mail.
+
+
+class Collided(Refused, OperationalError):
+    """A deadlock. A user is told to try again, and a node sees contention as usual."""
 
 
 # The SQL that marks a transaction as ours, takes the mark away, and tests for its absence.
@@ -62,6 +68,13 @@ def writing(wake: Wake | None = None, *, impatient: bool = False) -> Iterator[da
                 yield cursor.fetchone()[0]
                 if joins_callers:
                     cursor.execute(f"SELECT {UNMARK['postgresql']}")
+    except OperationalError as error:
+        if isinstance(error.__cause__, DeadlockDetected):
+            message = (
+                "Someone else changed the same rows at that moment, so nothing was saved. Try again."
+            )
+            raise Collided(message) from error.__cause__
+        raise
     finally:
         database.scheduler_is_writing = False
 

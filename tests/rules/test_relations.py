@@ -1,10 +1,15 @@
 """Jobs that run after others, and exclusive groups."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
+from django.db import connection, transaction
 
 from jobs import api
+from jobs.models import Dependency
 from jobs.store.watching import watch_once
 from tests.rules.looking import health, mail, next_run, status
 from tests.support.stepping import SteppedNode
@@ -94,6 +99,22 @@ class TestDependencies:
             with pytest.raises(api.Invalid, match="cycle"):
                 api.change(chain[0], after=[upstream])
         assert node.run_due() == chain
+
+    @pytest.mark.postgres
+    def test_of_two_edits_that_race_to_a_cycle_one_is_refused(self, transactional_db):
+        pair, both_locked = api.schedule_many([{"command": "Work"}] * 2), Barrier(2)
+
+        def follow(job, upstream):
+            with closing(connection), transaction.atomic():
+                api.change(job, title="Locked")
+                both_locked.wait(30)
+                api.change(job, after=[upstream])
+
+        with ThreadPoolExecutor() as threads:
+            edits = [threads.submit(follow, *each) for each in (pair, pair[::-1])]
+        [refusal] = filter(None, (edit.exception() for edit in edits))
+        assert isinstance(refusal, api.Refused) and "Try again" in str(refusal)
+        assert Dependency.objects.count() == 1
 
 
 class TestGroups:
