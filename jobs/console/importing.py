@@ -14,7 +14,7 @@ from jobs.console.pages import ConsoleRequest, page
 from jobs.domain.errors import Invalid, Refused
 from jobs.domain.spellings import count_of
 from jobs.transfer.arrivals import DATE_ORDERS, FORMATS, Options
-from jobs.transfer.files import BadFile, read_bytes
+from jobs.transfer.files import LARGEST_FILE, BadFile, read_bytes
 from jobs.transfer.importing import import_django_q, import_file
 from jobs.transfer.outcomes import Report
 
@@ -25,7 +25,11 @@ _AUTOMATIC = [("", "Tell from the file")]
 
 
 class ImportForm(forms.Form):
-    file = forms.FileField(required=False, help_text="A WCS SCHCONFIG export or a crontab, up to 50 MB.")
+    file = forms.FileField(
+        required=False,
+        help_text="A WCS SCHCONFIG export or a crontab, up to 50 MB.",
+        widget=forms.FileInput({"data-largest": LARGEST_FILE}),
+    )
     host = forms.CharField(
         label="Allowed host", required=False, max_length=128, help_text="A crontab needs its machine's name."
     )

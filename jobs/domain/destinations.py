@@ -4,10 +4,13 @@ import re
 from hashlib import sha256
 
 CHANNEL_MARK = " channel "  # No mail address has a blank.
+_NAMED_ADDRESS = re.compile(r'(?:^|(?<=[,;>]))(?:"[^"<>]*"|[^,;<>"@])*+<([^<>]*)>')
 
 
 def split_addresses(text: str | None) -> list[str]:
-    return list(dict.fromkeys(filter(None, re.split(r"[,;\s]+", text or ""))))
+    """A name before an address in angle brackets, as mail programs copy it, is left out."""
+    bare = _NAMED_ADDRESS.sub(r" \1 ", text or "")
+    return list(dict.fromkeys(filter(None, re.split(r"[,;\s]+", bare))))
 
 
 def destination_label(destination: str) -> str:

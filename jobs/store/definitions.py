@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
-from jobs.domain.errors import BadSchedule, Invalid
+from jobs.domain.errors import BadSchedule, Forbidden, Invalid
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE, JobStatus, When
 from jobs.domain.zones import find_zone
 from jobs.models import Job, Store
@@ -128,6 +128,8 @@ class Validator:
     def _check_rights(
         self, job: dict[str, Any], before: Mapping[str, Any], changed: set[str], is_new: bool
     ) -> None:
+        if is_new and job["store_id"] == SITE_STORE and not self.actor.sees_site:
+            raise Forbidden("Name the job's store. Only a site administrator may schedule a site job.")
         self.actor.require(job["store_id"])
         if not self.actor.is_site_admin:
             allowed = {**before, "member_id": self.actor.member_id} if is_new else before

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from typing import Any
 
 from jobs.domain.spellings import did_you_mean
@@ -22,7 +23,7 @@ class JobsFile:
                 [Fault(f"Line {line}", "This is not UTF-8. Save the file as UTF-8, as TOML must be.")]
             ) from None
         except (ValueError, RecursionError) as error:
-            raise BadFile([_syntax_fault(str(error))]) from None
+            raise BadFile([_syntax_fault(str(error), text)]) from None
         if not text.strip():  # As a failed export leaves. Pruning to it would delete the whole set.
             raise BadFile([Fault("", "The file is empty.")])
         self.places = Places(text)
@@ -40,12 +41,19 @@ class JobsFile:
         faults.stop_if_any()
 
 
-def _syntax_fault(message: str) -> Fault:
-    if match := re.fullmatch(r"(.*) \(at (line \d+, column \d+)\)", message, re.DOTALL):
+def _syntax_fault(message: str, text: str) -> Fault:
+    match = re.fullmatch(r"(.*) \(at (line (\d+), column (\d+))\)", message, re.DOTALL)
+    if not match:
+        return Fault("", f"This is not valid TOML: {message}.")
+    problem, place, line, column = match.groups()
+    found = text.replace("\r\n", "\n").split("\n")[int(line) - 1][int(column) - 1 :][:1]
+    hint = ""
+    if found == "\r":
+        hint = " Save the file with LF or CRLF line ends."
+    elif not found.isascii():
         hint = (
-            ' Text needs quotes, as in "15m".'
-            if match[1].startswith(("Invalid value", "Expected newline"))
-            else ""
+            f" There is a {unicodedata.name(found, 'character').lower()}. Use plain blanks and quotes."
         )
-        return Fault(match[2].capitalize(), f"{match[1]}.{hint}")
-    return Fault("", f"This is not valid TOML: {message}.")
+    elif problem.startswith(("Invalid value", "Expected newline")):
+        hint = ' Text needs quotes, as in "15m".'
+    return Fault(place.capitalize(), f"{problem}.{hint}")

@@ -29,4 +29,11 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-auto-submit] select")) target.form.requestSubmit();
+  if (target.matches("[data-largest]")) {
+    // The server could refuse it only once all of it had arrived.
+    const { largest } = target.dataset;
+    const isTooLarge = target.files[0]?.size > largest;
+    target.setCustomValidity(isTooLarge ? `This file is over the limit of ${largest / 1e6} MB.` : "");
+    target.reportValidity();
+  }
 });

@@ -180,6 +180,11 @@ def test_no_list_shows_another_store_whatever_the_filter(world):
     assert [run["id"] for run in call.ok("GET /runs")["items"]] == [world.shop.run]
 
 
+def test_a_store_administrator_who_names_no_store_is_told_to(world):
+    refusal = caller_for(world, "shop_admin").refused(403, "POST /jobs", {"command": "Work"})
+    assert refusal["detail"].startswith("Name the job's store.")
+
+
 def test_a_revoked_token_and_a_deactivated_members_stop_working(world, call):
     first, second = caller_for(world, "shop_admin"), caller_for(world, "shop_admin")
     second.ok(f"DELETE /tokens/{second.ok('GET /tokens')['items'][0]['id']}")

@@ -169,3 +169,15 @@ def test_orders_are_store_jobs_known_by_their_order(world):
     assert api.cancel_order(55) == [job] and status(job) == "D" and len(api.scheduled_orders()) == 2
     with pytest.raises(api.NotFound):
         api.cancel_order(55)
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "Site Owner <a@example.com>, b@example.com",
+        '"Owner, Site" <a@example.com>; "b@example.com" <b@example.com>',
+        "<a@example.com> <b@example.com>",
+    ],
+)
+def test_senders_may_be_pasted_from_a_mail_program(db, sender):
+    assert Job.objects.get(id=api.schedule("Work", sender=sender)).sender == "a@example.com, b@example.com"

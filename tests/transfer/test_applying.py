@@ -143,6 +143,9 @@ def test_pruning_deletes_only_what_the_set_made():
     [
         ("retries", "retrys", "Line 9, jobs.stock.retrys: .*Did you mean retries"),
         ('"60m"', "60m", "Line 8, column 14: .*quotes"),
+        ('"60m"', "\u201c60m\u201d", "Line 8, column 12: .*left double quotation mark"),
+        (' "60m"', '\u00a0"60m"', "Line 8, column 11: .*no-break space"),
+        ('"60m"\n', '"60m"\r', "Line 8, column 17: .*line ends"),
         ('"Work"', '"Wrok"', "Line 3, jobs.report.command"),
         ('["stock"]', '["stok"]', "Line 4, jobs.report.after"),
         ('interval = "60m"', 'after = ["report"]', "cycle: (report|stock) after"),
