@@ -105,3 +105,18 @@ def test_pages_are_accessible_and_fit_the_screen(open_console, theme, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
     page.goto("/status/")
     assert page.locator("#jobs").evaluate("list => list.scrollWidth - list.clientWidth") == 0
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_sent(page, tmp_path):
+    huge, small = tmp_path / "huge.csv", tmp_path / "small.csv"
+    with huge.open("wb") as file:
+        file.truncate(50_000_001)
+    small.write_text("SCCPATHINFO,SCCSTART,SCCINTERVAL\nWork,2025-01-14 05:00:00,3600\n")
+    page.goto("/import/")
+    chooser = page.locator("[type=file]")
+
+    chooser.set_input_files(huge)
+    expect(chooser).to_have_js_property("validationMessage", "This file is over the limit of 50 MB.")
+    chooser.set_input_files(small)
+    page.get_by_role("button", name="Preview the file").click()
+    expect(page.get_by_role("heading", name="Preview of small.csv")).to_be_visible()

@@ -56,18 +56,3 @@ def test_setting_a_site_up_and_finding_what_is_broken(page):
     for path in ("overview", "nodes", "audit", "notifications", "members/2", "tokens", "calendars/new"):
         page.goto(f"/{path}/")
         assert_usable(page)
-
-
-def test_a_file_past_the_limit_is_refused_before_it_is_sent(page, tmp_path):
-    huge, small = tmp_path / "huge.csv", tmp_path / "small.csv"
-    with huge.open("wb") as file:
-        file.truncate(50_000_001)
-    small.write_text("SCCPATHINFO,SCCSTART,SCCINTERVAL\nWork,2025-01-14 05:00:00,3600\n")
-    page.goto("/import/")
-    chooser = page.locator("[type=file]")
-
-    chooser.set_input_files(huge)
-    expect(chooser).to_have_js_property("validationMessage", "This file is over the limit of 50 MB.")
-    chooser.set_input_files(small)
-    press(page, "Preview the file")
-    expect(page.get_by_role("heading", name="Preview of small.csv")).to_be_visible()
