@@ -45,10 +45,11 @@ def lock_owned(claims: Sequence[Claim], node_id: int | None) -> tuple[dict[int, 
     ]
     run_ids = [row.run_id for _, row in held if row.run_id]
     kills = dict(select_rows(Run, ("id", "kill_requested"), "id", run_ids, lock=Lock.SKIP))
+    locked_runs = {run_id for (run_id,) in select_rows(Run, ("id",), "id", set(run_ids) - kills.keys())}
     owned = {
         job.id: Owned(job, row, kills.get(row.run_id or 0, False))
         for job, row in held
-        if row.run_id in (None, *kills)
+        if row.run_id not in locked_runs
     }
     others = select_rows(NextRun, ("job_id", "node_id", "ticket", "run_id"), "job_id", by_job.keys() - owned)
     return owned, {job_id for job_id, *owner in others if holds(by_job[job_id], *owner)}

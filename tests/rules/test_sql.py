@@ -11,9 +11,10 @@ from django.db import connection
 from jobs import api
 from jobs.domain.access import SCHEDULER
 from jobs.domain.errors import Stale
-from jobs.models import AuditEntry, Job, NextRun, Pool, Run
+from jobs.models import AuditEntry, Job, NextRun, Pool, Run, RunError
 from jobs.models.base import Table
 from jobs.store.defining import change_job
+from jobs.store.transactions import writing
 from tests.rules.looking import due_hours, health, mail, next_hour, next_run, runs, status
 from tests.rules.wcs import job_row, run_row
 
@@ -250,3 +251,29 @@ def test_sqlite_takes_a_time_in_any_spelling_that_it_knows(sql, node):
     starts = {*Job.objects.values_list("start", flat=True), *NextRun.objects.values_list("start", flat=True)}
     assert starts == {datetime(2400, 1, 1, 2, tzinfo=UTC)} and not Run.objects.exists()
     assert sql("SELECT DISTINCT sccstart FROM schconfig") == [("2400-01-01 02:00:00.000",)]
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("option", ["", "RESTART IDENTITY"])
+def test_truncating_history_spares_the_runs_that_are_going_on(sql, node, option):
+    earlier = api.schedule("Work")
+    node.run_due("error")
+    job = api.schedule("Work", interval=3600)
+    assert node.start_due() == [job]
+
+    sql(f"TRUNCATE schstatus {option}")
+
+    assert not runs(earlier) and not RunError.objects.exists()
+    later = api.schedule_many([{"command": "Work"}] * 3)
+    assert node.run_due() == later
+    node.end(job, "error")
+    assert [run.state for run in runs(job)] == ["CF"] and next_hour(job) == 1
+
+
+def test_a_job_goes_on_even_if_its_runs_row_has_gone(node):
+    job = api.schedule("Work", interval=3600)
+    node.start_due()
+    with writing():  # As with triggers switched off.
+        Run.objects.all().delete()
+    node.end(job, "error")
+    assert next_hour(job) == 1

@@ -6,13 +6,14 @@ even when its statistics say that the table is empty.
 
 from jobs.models import Job, NextRun, Run
 from jobs.store.cycle.protocol import RESULT_FIELDS, WAITING_FIELDS
-from jobs.store.cycle.statements import COPIED_TO_HISTORY, survey_sql, take_sql
+from jobs.store.cycle.statements import COPIED_TO_HISTORY, RUN_IDS, survey_sql, take_sql
 from jobs.store.facts import CLAIMED_FIELDS, JobFacts
 from jobs.store.functions import PINNED_PLANS, Function
 from jobs.store.rows import column_list, columns, postgres_types, record_type
 from jobs.store.transactions import LOCK_TIMEOUT, MARK
 
 CHANGED, FENCED = "SC001", "SC002"
+_NEW_RUN_ID = f"nextval('{RUN_IDS}')"
 _STILL_OURS = "a.scsinstrefnum BETWEEN e.id AND e.id AND a.optcounter = e.version"
 
 _REMOVE = f"""
@@ -122,7 +123,7 @@ def _take(source: str, changes: str, *, starts: str) -> str:
         RETURN QUERY WITH e AS ({source}),
         taken AS (
             UPDATE schactive a
-            SET {changes}, {take_sql("v_now", "nextval('schstatus_scsinstrefnum_seq')", starts)}
+            SET {changes}, {take_sql("v_now", _NEW_RUN_ID, starts)}
             FROM e, schconfig j
             WHERE {_STILL_OURS} AND j.sccjobrefnum BETWEEN a.scsjobnbr + 0 AND a.scsjobnbr + 0
             RETURNING {", ".join([*(f"a.{name}" for name in needed), *(f"j.{name}" for name in of_job)])}),

@@ -1,5 +1,6 @@
 """SQL that both engines use, around the few expressions in which they differ."""
 
+RUN_IDS = "schstatus_scsinstrefnum_seq"  # PostgreSQL's sequence.
 COPIED_TO_HISTORY = (
     "scsjobnbr, scsprefstart, scsstate, scsactlstart, scsattleft, scsinstrecov, scsqueue, scssequence, "
     "scsdue, scsattempt, scsmanual, scsnode"

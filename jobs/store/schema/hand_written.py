@@ -5,10 +5,22 @@ from collections.abc import Iterator
 from django.db.models import Model
 
 from jobs.models import Calendar, Job, Member, NextRun, Pool, Run, Site, Store, StoreCheck, StoreCommand
+from jobs.store.cycle.statements import COPIED_TO_HISTORY, RUN_IDS
 from jobs.store.schema.triggers import Refuse, SkipRow, Trigger
 from jobs.store.schema.values import editable_fields, readable_values, respell_times, value_checks
 
 _AS_GIVEN = "scsranked = scspriority NOT IN (0, 5), scsmoved = TRUE"
+# What a DELETE would have done. After RESTART IDENTITY, the ids that are still referred to must not return.
+_AFTER_EMPTYING_HISTORY = (
+    f"""INSERT INTO schstatus (scsinstrefnum, scsstore, {COPIED_TO_HISTORY})
+        SELECT scsrun, storeent_id, {COPIED_TO_HISTORY}
+        FROM schactive JOIN schconfig ON sccjobrefnum = scsjobnbr WHERE scsrun IS NOT NULL""",
+    "DELETE FROM scherrorlog",
+    "DELETE FROM schoutput WHERE run_id NOT IN (SELECT scsinstrefnum FROM schstatus)",
+    f"""PERFORM setval('{RUN_IDS}', used) FROM greatest(
+            (SELECT max(scsinstrefnum) FROM schstatus), (SELECT max(tallied_run) FROM schsite)) AS used
+        WHERE used > coalesce(pg_sequence_last_value('{RUN_IDS}'), 0)""",
+)
 
 
 def triggers(vendor: str) -> Iterator[Trigger]:
@@ -110,6 +122,8 @@ def _history_triggers(vendor: str) -> Iterator[Trigger]:
         "EXISTS (SELECT 1 FROM schactive WHERE scsjobnbr = OLD.scsjobnbr AND scsrun = OLD.scsinstrefnum)"
     )
     yield Trigger("kept", "schstatus", "BEFORE DELETE", (SkipRow(running),), "OLD.scsend IS NULL")
+    if vendor == "postgresql":
+        yield Trigger("emptied", "schstatus", "AFTER TRUNCATE", _AFTER_EMPTYING_HISTORY, by_hand=False)
     moved = "UPDATE schstatus SET scsstore = NEW.storeent_id WHERE scsjobnbr = NEW.sccjobrefnum"
     yield Trigger("store", "schconfig", "AFTER UPDATE", (moved,), "NEW.storeent_id <> OLD.storeent_id")
 
