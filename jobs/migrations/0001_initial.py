@@ -415,6 +415,7 @@ class Migration(migrations.Migration):
                 ("paused", models.BooleanField(db_default=False, default=False)),
                 ("paused_until", models.DateTimeField(blank=True, null=True)),
                 ("url", models.CharField(blank=True, max_length=500, null=True)),
+                ("timezone", models.CharField(blank=True, editable=False, max_length=64, null=True)),
                 ("tallied_run", models.BigIntegerField(db_default=0, default=0, editable=False)),
             ],
             options={

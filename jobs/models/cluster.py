@@ -23,6 +23,7 @@ class Site(Pausable):
     """The one row about the whole installation."""
 
     url = models.CharField(max_length=500, **OPTIONAL)  # The first SCHEDULER_URL, against restored copies.
+    timezone = models.CharField(max_length=64, editable=False, **OPTIONAL)  # The TIME_ZONE of the plans.
     tallied_run = models.BigIntegerField(editable=False, **default(0))  # Runs up to this id are in Tally.
 
     class Meta:

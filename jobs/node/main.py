@@ -23,6 +23,7 @@ from jobs.node.loop import Loop
 from jobs.store import recovery
 from jobs.store.cluster import require_own_database
 from jobs.store.cycle.protocol import Contended
+from jobs.store.planning import follow_time_zone
 from jobs.store.schema.migrating import require_current_schema, require_unicode
 from jobs.store.watching import watch_once
 
@@ -67,6 +68,7 @@ def _join(identity: Identity, lease: Lease, crew: Crew) -> Link:
         _warn_of_other_keys(link.node)
         has_seen_the_cluster = recovery.has_been_up_for(config().lease_seconds)
         try:  # Before the first claim, or nothing would ever be seen to be late.
+            follow_time_zone()
             watch_once(judge_nodes=has_seen_the_cluster, judge_routes=False)
         except (Contended, Error):
             connection.close()

@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
+from django.db.models import Q
+
 from jobs.domain.states import PLANNED_STATUSES, JobStatus
-from jobs.models import Dependency, Health, Job, NextRun, Notification, Replan
+from jobs.models import Dependency, Health, Job, NextRun, Notification, Replan, Site
 from jobs.store import notices
 from jobs.store.facts import JobFacts, Row, lock_jobs, lock_rows
 from jobs.store.plans import IDLE, Plan, Request, plan
@@ -36,6 +39,16 @@ def plan_soon(ids: Collection[int], now: datetime) -> None:
         _plan_locked(jobs, rows, now, None)
         left -= {job.id for job in jobs}
     _queue(left)
+
+
+def follow_time_zone() -> None:
+    """If TIME_ZONE has changed, queue the jobs whose due times are read in it."""
+    outdated = Site.objects.exclude(timezone=settings.TIME_ZONE)
+    if outdated.exists():
+        with writing(impatient=True):
+            outdated.update(timezone=settings.TIME_ZONE)
+            jobs = Job.objects.filter(Q(cron__gt="") | Q(calendar__isnull=False), status__in=PLANNED_STATUSES)
+            _queue(list(jobs.exclude(timezone__gt="").values_list("id", flat=True)))
 
 
 def _queue(ids: Collection[int]) -> None:

@@ -3,6 +3,7 @@
 import signal
 from collections import Counter
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
@@ -177,3 +178,15 @@ def test_an_open_transaction_delays_only_the_jobs_that_it_touches(cluster, sql):
     for job in (running, waiting, paused, Job.objects.get(title="uncommitted").id):
         assert [run.state for run in cluster.ended_runs(job)] == ["C"]
     assert next_run(running).start == Job.objects.get(id=running).start + timedelta(hours=2)
+
+
+def test_a_new_time_zone_moves_the_jobs_that_name_none(cluster):
+    start, tokyo = timezone.now() + timedelta(days=2), ZoneInfo("Asia/Tokyo")
+    own, sites = (
+        api.schedule("Work", cron="0 2 * * *", start=start, timezone=zone) for zone in ("UTC", None)
+    )
+
+    cluster.start_node(TIME_ZONE=tokyo.key)
+
+    wait_for(lambda: next_run(sites).start.astimezone(tokyo).hour == 2, what="the new plan")
+    assert next_run(sites).start - start <= timedelta(days=1) and next_run(own).start.hour == 2

@@ -3,6 +3,7 @@
 from typing import Any
 from zlib import crc32
 
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE
@@ -96,7 +97,7 @@ def _execute(statements: list[str]) -> None:
 
 
 def _add_first_rows() -> None:
-    Site.objects.create(id=1)
+    Site.objects.create(id=1, timezone=settings.TIME_ZONE)
     Store.objects.get_or_create(id=SITE_STORE, defaults={"identifier": "Site"})
     Member.objects.get_or_create(id=SITE_MEMBER)
     StoreCheck.objects.get_or_create(id=-1, defaults={"label": "Run always", "name": ALWAYS_CHECK})
