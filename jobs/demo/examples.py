@@ -3,8 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from jobs.demo import commands  # noqa: F401
-from jobs.domain.access import Actor
+from jobs.demo import DEMO, commands  # noqa: F401
 from jobs.models import AuditEntry, Calendar, Pool, Store, StoreCheck, StoreCommand
 from jobs.store import audit, editing, store_commands
 from jobs.store.broadcasts import broadcast
@@ -15,7 +14,6 @@ from jobs.store.orders import schedule_order
 from jobs.store.stores import create_store
 from jobs.store.transactions import writing
 
-DEMO = Actor("demo", "python")
 OUTDOOR, GARDEN = "Outdoor store", "Garden store"
 _INSTALLED = "install demo"
 _CALENDAR = "US business days"

@@ -1,11 +1,13 @@
 """The demo is installed and run in processes of its own, so that no other test sees its commands."""
 
+import pytest
+
 from jobs import api
-from jobs.models import BroadcastRun, Health, Job, Run, ScheduledOrder, Store
+from jobs.models import BroadcastRun, Health, Job, Node, Run, ScheduledOrder, Store
 from jobs.reports.output import read_output
 from tests.support.waiting import wait_for
 
-INSTALL = "from jobs.demo import install_demo; print('added:', install_demo(), install_demo())"
+INSTALL = "from jobs.demo.examples import install_demo; print('added:', install_demo(), install_demo())"
 
 
 def test_the_demo_is_added_once_and_its_jobs_work(cluster):
@@ -37,3 +39,17 @@ def test_the_demo_is_added_once_and_its_jobs_work(cluster):
     failing = wait_for(lambda: set(Run.objects.filter(state="CF").values_list("job__command", flat=True)))
     assert failing == {"FetchCarrierRates"}
     assert not Health.objects.filter(problem__isnull=False).exists()
+
+
+@pytest.mark.sqlite
+def test_serve_knows_the_demos_commands_for_as_long_as_its_jobs_are_there(cluster):
+    def commands_of_a_start():
+        server = cluster.spawn("serve", "--bind", "127.0.0.1:0")
+        server.wait_until_it_says("is ready")
+        server.end()
+        return Node.objects.latest("id").commands
+
+    cluster.spawn("shell", "-c", INSTALL).wait_until_it_says("added")
+    assert "UpdatePrices" in commands_of_a_start()
+    Job.objects.update(status="D")
+    assert "UpdatePrices" not in commands_of_a_start()

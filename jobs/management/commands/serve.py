@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connections
 
 from jobs.conf import BOUND_URL_VARIABLE, config, console_url
+from jobs.demo import has_live_examples
 from jobs.domain.errors import SchedulerError
 from jobs.management.serving import Supervisor, listen_on
 from jobs.store.cluster import require_own_database
@@ -48,9 +49,12 @@ class Command(BaseCommand):
             self.stdout.write(f"Password: {password}")
             self.stdout.flush()
         if demo:
-            from jobs.demo import install_demo
+            from jobs.demo.examples import install_demo
 
             install_demo()
+        elif has_live_examples():
+            _list_demo_commands()
+            self.stdout.write("The example jobs of --demo are still here, and run until you delete them.")
 
 
 def _list_demo_commands() -> None:
