@@ -87,5 +87,9 @@ def _first_valid_instant(skipped: datetime, zone: ZoneInfo) -> datetime:
 @lru_cache(maxsize=4096)
 def cron_in_words(line: str) -> str:
     cron = CronSim(five_fields(line), _ANY_TIME)
+    weekdays = len({day % 7 for day in cron.weekdays if isinstance(day, int)})
+    if not cron.day_and and (cron.days >= set(range(1, 32)) or weekdays == 7):
+        minute, hour, _, month, _ = five_fields(line).split()
+        return cron_in_words(f"{minute} {hour} * {month} *")  # One of its two kinds of day takes in all.
     words = cron.explain()
     return words if cron.day_and else " or on ".join(words.rsplit(" and on ", 1))

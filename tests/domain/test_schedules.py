@@ -140,6 +140,8 @@ def test_known_hard_cases(line, zone, after, expected):
 
 def test_two_kinds_of_day_are_said_with_or():
     assert " or on Sunday" in cron_in_words("0 5 1-7 * 0")
+    for every_day in ("0 5 1-31 * MON", "0 5 15 * 0-6", "0 5 15 * 1-7"):
+        assert cron_in_words(every_day) == "At 05:00 every day"
 
 
 _FIELDS = "* 0 7 31 2 L LW 5L 1#5 */2 L/2 1-5 5-1 , - ? mon ² 1,L"
