@@ -5,6 +5,7 @@ from enum import Enum
 from typing import Any
 
 from django.db import models
+from django.utils.text import capfirst
 
 OPTIONAL: dict[str, Any] = {"null": True, "blank": True}
 LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
@@ -24,3 +25,6 @@ class Table(models.Model):
 
     class Meta:
         abstract = True
+
+    def __str__(self) -> str:
+        return f"{capfirst(str(self._meta.verbose_name))} {self.pk}"

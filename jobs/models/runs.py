@@ -51,9 +51,6 @@ class Run(WcsRun, Measured):
             models.Index(fields=["store", "started"], condition=Q(is_long=True), name="schstatus_long"),
         ]
 
-    def __str__(self) -> str:
-        return f"Run {self.id}"
-
 
 class RunError(Table):
     run = models.OneToOneField(
