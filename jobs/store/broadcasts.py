@@ -11,12 +11,11 @@ from jobs.conf import config, console_url
 from jobs.domain.access import Actor
 from jobs.domain.letters import RunReport
 from jobs.domain.results import Result
-from jobs.domain.states import ACTIVE_STATUSES, BROADCAST_POOL, JobStatus, RunState
+from jobs.domain.states import ACTIVE_STATUSES, BROADCAST_POOL, EVERY_NODE_COMMAND, JobStatus, RunState
 from jobs.models import BroadcastChunk, BroadcastRun, Job, Node, Notification, Replan
 from jobs.reports.cluster import live_nodes
 from jobs.store import notices
 from jobs.store.defining import create_job
-from jobs.store.definitions import EVERY_NODE_COMMAND
 from jobs.store.facts import JobFacts
 from jobs.store.output import Piece, output_ends, save_output
 from jobs.store.overdue import UNSERVED_AFTER

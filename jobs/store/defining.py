@@ -12,12 +12,12 @@ from django.db import IntegrityError
 from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, Refused
-from jobs.domain.states import BROADCAST_POOL, SITE_STORE, JobStatus
+from jobs.domain.states import BROADCAST_POOL, EVERY_NODE_COMMAND, SITE_STORE, JobStatus
 from jobs.models import Job
 from jobs.reports.clock import database_now
 from jobs.store import audit, control, editing, revising
 from jobs.store.adding import NewJob, add_jobs
-from jobs.store.definitions import DEFAULTS, EVERY_NODE_COMMAND, Definition, Validator
+from jobs.store.definitions import DEFAULTS, Definition, Validator
 from jobs.store.dependencies import count_ended_upstreams, set_upstreams
 from jobs.store.keywords import KEYWORDS
 from jobs.store.objections import facts_from

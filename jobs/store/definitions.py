@@ -12,14 +12,13 @@ from django.db.models import Q
 from jobs.catalog.queries import parse_query
 from jobs.domain.access import Actor
 from jobs.domain.errors import BadSchedule, Forbidden, Invalid
-from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE, JobStatus, When
+from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, EVERY_NODE_COMMAND, SITE_STORE, JobStatus, When
 from jobs.domain.zones import find_zone
 from jobs.models import Job, Store
 from jobs.store.keywords import KEYWORDS, read_keywords
 from jobs.store.objections import Critic, Weight
 from jobs.store.references import find_calendar, find_member, find_store
 
-EVERY_NODE_COMMAND = "AddBroadcastJob"
 DEFAULTS = {
     name: Job._meta.get_field(name).default if Job._meta.get_field(name).has_default() else None  # type: ignore[union-attr]
     for name, _ in KEYWORDS.values()

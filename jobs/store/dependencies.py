@@ -6,14 +6,16 @@ from datetime import datetime
 from django.db.models import OuterRef, Q, Subquery
 
 from jobs.domain.errors import Invalid
-from jobs.domain.states import JobStatus, RunState, When
+from jobs.domain.states import EVERY_NODE_COMMAND, JobStatus, RunState, When
 from jobs.models import Dependency, ExclusiveGroup, Job, Run
+from jobs.store.objections import SENDS_ONLY
 from jobs.store.planning import plan_jobs, plan_soon
-from jobs.store.rows import batches, insert_rows
+from jobs.store.rows import batches, insert_rows, select_rows
 
 
 def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_new: bool = False) -> None:
     """Replace what each job runs after. New jobs have no dependants, so they cannot close a cycle."""
+    _refuse_senders(sorted({upstream for ids in upstreams.values() for upstream in ids}))
     if not are_new:
         lock_dependencies()
         for job_id, ids in upstreams.items():
@@ -24,6 +26,12 @@ def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_
     ]
     insert_rows(Dependency, pairs, on_conflict="ON CONFLICT DO NOTHING")
     plan_jobs({pair["upstream_id"] for pair in pairs}, now)  # Their runs now have consequences.
+
+
+def _refuse_senders(upstream_ids: Sequence[int]) -> None:
+    for job_id, command in select_rows(Job, ("id", "command"), "id", upstream_ids):
+        if command == EVERY_NODE_COMMAND:
+            raise Invalid({"after": f"Job {job_id} runs on every node. {SENDS_ONLY}"})
 
 
 def count_ended_upstreams(job_ids: Sequence[int], now: datetime) -> None:

@@ -11,8 +11,8 @@ from jobs.catalog import checks, commands
 from jobs.catalog.queries import parse_query
 from jobs.domain.errors import BadSchedule, Invalid
 from jobs.domain.spellings import did_you_mean, nearest
-from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_STORE
-from jobs.models import Calendar, Store
+from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, EVERY_NODE_COMMAND, PLANNED_STATUSES, SITE_STORE
+from jobs.models import Calendar, Dependency, Store
 from jobs.reports.cluster import Cluster
 from jobs.reports.store_commands import checks_of_command, commands_of_store
 from jobs.store.facts import JobFacts, schedule_of
@@ -20,6 +20,7 @@ from jobs.store.plans import ALWAYS_CHECK
 from jobs.store.surroundings import not_a_store_command
 
 Fields = Mapping[str, Any]
+SENDS_ONLY = "Its run ends as soon as the broadcast is sent, so no job can run after it."
 _NOT_FOR_BROADCASTS = {"interval", "cron", "calendar", "end", "after", "every_node"}
 _NOT_FOR_BROADCASTS |= {"check", "retries", "group", "paused"}
 _TIMING = {"cron", "interval", "start", "end", "calendar_id", "timezone"}
@@ -55,6 +56,8 @@ class Critic:
             yield from self._to_command(job)
             if job["check_name"] and (check := facts_from(job).real_check):
                 yield from self._to_check(job, check)
+        if job["command"] == EVERY_NODE_COMMAND and changed & {"command", "retries"}:
+            yield from _to_every_node(job)
         if "pool" in changed and job["pool"] == BROADCAST_POOL:
             yield from _to_broadcast(job, given, is_new)
         elif "pool" in changed and job["pool"] not in (None, DEFAULT_POOL):
@@ -86,10 +89,10 @@ class Critic:
 
     def _to_check(self, job: Fields, check: str) -> Iterator[Objection]:
         name, store_id = job["command"], job["store_id"]
-        if store_id != SITE_STORE and check != ALWAYS_CHECK:
-            if check not in self._look_up(checks_of_command, store_id, name):
-                message = f"{check} is not a check of {name}. A site administrator can tie it to the command."
-                yield Objection("check", message, Weight.MISSING)
+        needs_tie = store_id != SITE_STORE and check != ALWAYS_CHECK
+        if needs_tie and check not in self._look_up(checks_of_command, store_id, name):
+            message = f"{check} is not a check of {name}. A site administrator can tie it to the command."
+            yield Objection("check", message, Weight.MISSING)
         elif check not in checks():
             yield Objection(
                 "check", f"There is no check {check}.{did_you_mean(check, checks())}", Weight.MISSING
@@ -120,6 +123,15 @@ def _to_broadcast(job: Fields, given: Fields, is_new: bool) -> Iterator[Objectio
         yield Objection(
             keyword, "A broadcast runs once, now. To repeat one, make a job that runs on every node."
         )
+
+
+def _to_every_node(job: Fields) -> Iterator[Objection]:
+    if job["retries"]:
+        message = "Retries apply to sending the broadcast. A failure on a node is mailed, and not retried."
+        yield Objection("retries", message, Weight.WARNING)
+    followers = Dependency.objects.filter(job__status__in=PLANNED_STATUSES, upstream_id=job.get("id", 0))
+    if follower := followers.values_list("job_id", flat=True).first():
+        yield Objection("every_node", f"Job {follower} runs after this one. {SENDS_ONLY}")
 
 
 def _to_pool(pool: str, known: Collection[str]) -> Iterator[Objection]:

@@ -70,9 +70,7 @@ def writing(wake: Wake | None = None, *, impatient: bool = False) -> Iterator[da
                     cursor.execute(f"SELECT {UNMARK['postgresql']}")
     except OperationalError as error:
         if isinstance(error.__cause__, DeadlockDetected):
-            message = (
-                "Someone else changed the same rows at that moment, so nothing was saved. Try again."
-            )
+            message = "Someone else changed the same rows at that moment, so nothing was saved. Try again."
             raise Collided(message) from error.__cause__
         raise
     finally:

@@ -51,9 +51,7 @@ def _syntax_fault(message: str, text: str) -> Fault:
     if found == "\r":
         hint = " Save the file with LF or CRLF line ends."
     elif not found.isascii():
-        hint = (
-            f" There is a {unicodedata.name(found, 'character').lower()}. Use plain blanks and quotes."
-        )
+        hint = f" There is a {unicodedata.name(found, 'character').lower()}. Use plain blanks and quotes."
     elif problem.startswith(("Invalid value", "Expected newline")):
         hint = ' Text needs quotes, as in "15m".'
     return Fault(place.capitalize(), f"{problem}.{hint}")

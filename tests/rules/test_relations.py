@@ -91,6 +91,15 @@ class TestDependencies:
         api.change(job, interval=3600, after=None)
         assert run(node, first) == [] and next_run(job)
 
+    def test_no_job_can_follow_one_that_runs_on_every_node(self, node):
+        sender, plain = idle(every_node=True), idle()
+        with pytest.raises(api.Invalid, match="broadcast is sent"):
+            api.schedule("Work", after=[plain, sender])
+        follower = api.schedule("Work", after=[plain])
+        with pytest.raises(api.Invalid, match=f"Job {follower} runs after this one"):
+            api.change(plain, every_node=True)
+        assert Dependency.objects.count() == 1
+
     def test_cycles_are_refused(self, node):
         chain = [api.schedule("Work")]
         for _ in range(3):

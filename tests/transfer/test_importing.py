@@ -38,6 +38,14 @@ def test_a_schconfig_export_arrives_paused_and_only_once():
     assert (len(load(data).known), Job.objects.count()) == (2, 2)
 
 
+@pytest.mark.parametrize("store", [0, 10101])
+def test_a_check_that_is_not_written_yet_is_a_warning(store):
+    report = load(
+        f"STOREENT_ID,INTERFACENAME,{HEADER}{store},com.shop.CheckStockCmd,Work,2025-01-14 05:00,60"
+    )
+    assert any("no check com.shop.CheckStockCmd" in warning for warning in report.warnings)
+
+
 def test_an_old_job_begins_at_its_next_time_with_no_backlog():
     now = timezone.now()
     start = (now - timedelta(days=730)).replace(microsecond=0)
