@@ -8,6 +8,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from textwrap import shorten
 
 import psycopg
 
@@ -47,6 +48,7 @@ def run(bench: Bench, scenario: Scenario, cases: list[Case], rounds: int) -> Res
             try:
                 figures = by_case[case.label] = case.measure(bench, case.contender)
                 outcome = "; ".join(f"{report.number(value)} {measure}" for measure, value in figures.items())
+                outcome = shorten(outcome, 200)
             except TrialFailed as failure:
                 outcome = str(failure)
                 results.failures.append(f"{case.label}: {failure}")

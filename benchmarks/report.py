@@ -16,8 +16,9 @@ def number(value: float) -> str:
 
 def as_text(results: Results) -> str:
     figures = [
-        (label, "; ".join(f"{_spread(spread)} {measure}" for measure, spread in spreads.items()))
+        (label, f"{_spread(spread)} {measure}")
         for label, spreads in results.figures().items()
+        for measure, spread in spreads.items()
     ]
     rows = figures + [_verdict_row(verdict) for verdict in results.verdicts()]
     width = max((len(label) for label, _ in rows), default=0)

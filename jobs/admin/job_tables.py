@@ -97,7 +97,7 @@ class NextRunAdmin(TableAdmin):
     allows = ("change", "delete")
     list_display = ("id", "job_id", "command", "state", "start", "priority", "attempts_left", "queue")
     list_filter = ("state",)
-    search_fields = ("command",)
+    search_fields = ("job__command",)
     search_help_text = "A job's id, or part of its command."
     id_fields = ("job_id",)
     readonly_fields = (

@@ -1524,6 +1524,14 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("calendar__isnull", False)),
+                fields=["calendar", "id"],
+                name="schconfig_calendar",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="run",
             index=models.Index(
                 condition=models.Q(("is_long", True)), fields=["store", "started"], name="schstatus_long"

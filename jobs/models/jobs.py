@@ -75,6 +75,9 @@ class Job(Table):
             models.Index(
                 fields=["start"], condition=Q(pool=BROADCAST_POOL), name="schconfig_broadcast_times"
             ),
+            models.Index(
+                fields=["calendar", "id"], condition=_where_set("calendar"), name="schconfig_calendar"
+            ),
             models.Index(fields=["parent", "id"], condition=_where_set("parent"), name="schconfig_parent"),
             models.Index(
                 fields=["paused_until"], condition=_where_set("paused_until"), name="schconfig_pauses"

@@ -13,6 +13,7 @@ SORTS = {"id": "pk", "title": "sort_title", "next": "waiting__start", "pool": "p
 SORT_NAMES = tuple(sign + name for name in SORTS for sign in ("", "-"))
 NEWEST_FIRST = "-id"
 STATES = ("active", "running", "failing", "late", "paused", "ended")
+SEARCHED_FIELDS = ("title", "command", "query", "name")
 LATE_AFTER = timedelta(minutes=1)
 
 
@@ -36,7 +37,7 @@ def in_state(state: str, now: datetime) -> Q:
 def matching(search: str) -> Q:
     """Jobs with the text in what a list shows of them, or with that id."""
     found = Q(id=int(search)) if search.removeprefix("-").isdecimal() and len(search) < 19 else Q()
-    for field in ("title", "command", "query", "name"):
+    for field in SEARCHED_FIELDS:
         found |= Q(**{f"{field}__icontains": search})
     return found
 

@@ -8,6 +8,8 @@ from django.utils import timezone
 
 from jobs import api
 from jobs.domain.results import Result
+from jobs.models import Job
+from jobs.reports.job_list import matching
 from jobs.store import nodes
 from jobs.store.advancing import advance
 from jobs.store.cycle import open_engine
@@ -56,3 +58,8 @@ def test_plans_made_for_tiny_tables_stay_good(db, analyzed_with):
     assert run_due_jobs() == 10
 
     assert rows_read() - before < 200
+
+
+def test_a_search_for_jobs_can_use_its_index(db):
+    connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
+    assert "schconfig_texts" in Job.objects.filter(matching("stock")).explain()

@@ -40,9 +40,8 @@ def test_a_schconfig_export_arrives_paused_and_only_once():
 
 @pytest.mark.parametrize("store", [0, 10101])
 def test_a_check_that_is_not_written_yet_is_a_warning(store):
-    report = load(
-        f"STOREENT_ID,INTERFACENAME,{HEADER}{store},com.shop.CheckStockCmd,Work,2025-01-14 05:00,60"
-    )
+    row = f"{store},com.shop.CheckStockCmd,Work,2025-01-14 05:00,60"
+    report = load(f"STOREENT_ID,INTERFACENAME,{HEADER}{row}")
     assert any("no check com.shop.CheckStockCmd" in warning for warning in report.warnings)
 
 

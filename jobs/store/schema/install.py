@@ -1,16 +1,19 @@
 """Puts triggers, the cycle function and the first rows in place after every `migrate`."""
 
+from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, transaction
 
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, SITE_MEMBER, SITE_STORE
-from jobs.models import Member, Pool, Site, Store, StoreCheck
+from jobs.models import Job, Member, Pool, Site, Store, StoreCheck
+from jobs.reports.job_list import SEARCHED_FIELDS
 from jobs.store.adding import add
 from jobs.store.cycle.postgres_functions import cycle, survey
 from jobs.store.plans import ALWAYS_CHECK
+from jobs.store.rows import columns
 from jobs.store.schema import every_table, hand_written
 from jobs.store.schema.triggers import PREFIX
 
@@ -33,8 +36,19 @@ def after_migrate(using: str, **_: Any) -> None:
     with transaction.atomic():
         if not is_installed():
             _execute([*_drop_triggers_sql(), *_create_sql(), _stamp_sql()])
+            if connection.vendor == "postgresql":
+                _index_job_texts()
         if not Site.objects.exists():
             _add_first_rows()
+
+
+def _index_job_texts() -> None:
+    """Where the server lacks pg_trgm or does not allow it, a search reads every job instead."""
+    texts = ", ".join(f"upper({columns(Job)[field]}) gin_trgm_ops" for field in SEARCHED_FIELDS)
+    # A short pending list, since the insert that fills it has to merge it.
+    index = f"schconfig_texts ON schconfig USING gin ({texts}) WITH (gin_pending_list_limit = 256)"
+    with suppress(DatabaseError), transaction.atomic():
+        _execute(["CREATE EXTENSION IF NOT EXISTS pg_trgm", f"CREATE INDEX IF NOT EXISTS {index}"])
 
 
 def is_installed() -> bool:
