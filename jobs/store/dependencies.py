@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 
 from jobs.domain.errors import Invalid
 from jobs.domain.states import EVERY_NODE_COMMAND, JobStatus, RunState, When
 from jobs.models import Dependency, ExclusiveGroup, Job, Run
 from jobs.store.objections import SENDS_ONLY
 from jobs.store.planning import plan_jobs, plan_soon
-from jobs.store.rows import batches, insert_rows, select_rows
+from jobs.store.rows import batches, insert_rows, select_rows, update_rows
 
 
 def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_new: bool = False) -> None:
@@ -42,7 +42,7 @@ def count_ended_upstreams(job_ids: Sequence[int], now: datetime) -> None:
         "id", Subquery(last.values("id")), Subquery(last.values("state"))
     )
     outcomes = {job_id: (run_id, state == RunState.COMPLETED) for job_id, run_id, state in ended if run_id}
-    pass_on(outcomes, now, Q(job_id__in=job_ids))
+    pass_on(outcomes, now, set(job_ids))
 
 
 def lock_dependencies() -> None:
@@ -61,15 +61,17 @@ def refuse_cycle(job_id: int, upstream_ids: Sequence[int]) -> None:
         frontier = {found for batch in edges for found in batch.values_list("upstream_id", flat=True)} - seen
 
 
-def pass_on(outcomes: Mapping[int, tuple[int, bool]], now: datetime, *only: Q) -> bool:
-    """Tell dependants of each upstream job's (run, succeeded), and say whether there were any."""
-    dependants: set[int] = set()
-    for upstream_id, (run_id, succeeded) in outcomes.items():
-        waits_for_failure = Q(job__when=When.FAILURE)
-        met = Dependency.objects.filter(
-            ~waits_for_failure if succeeded else waits_for_failure, *only, upstream_id=upstream_id
-        )
-        dependants |= set(met.values_list("job_id", flat=True))
-        met.update(met_by=run_id)
+def pass_on(outcomes: Mapping[int, tuple[int, bool]], now: datetime, only: set[int] | None = None) -> bool:
+    """Tell dependants, or `only` some, of each upstream job's (run, succeeded). False if there were none."""
+    rows = select_rows(Dependency, ("id", "job_id", "upstream_id"), "upstream_id", outcomes)
+    rows = [row for row in rows if only is None or row[1] in only]
+    waits_for = dict(select_rows(Job, ("id", "when"), "id", {job_id for _, job_id, _ in rows}))
+    met, dependants = [], set()
+    for key, job_id, upstream_id in rows:
+        run_id, succeeded = outcomes[upstream_id]
+        if job_id in waits_for and succeeded != (waits_for[job_id] == When.FAILURE):
+            met.append({"id": key, "met_by": run_id})
+            dependants.add(job_id)
+    update_rows(Dependency, met)
     plan_soon(dependants, now)
     return bool(dependants)

@@ -8,7 +8,7 @@ from jobs.domain.letters import OUTPUT_END
 from jobs.domain.states import RUNNING_STATES
 from jobs.models import BroadcastChunk, BroadcastRun, Run, RunChunk
 from jobs.reports.output import join_chunks
-from jobs.store.rows import insert_rows, update_rows
+from jobs.store.rows import insert_rows, select_rows, update_rows
 from jobs.store.transactions import writing
 
 KEPT_AT_EACH_END = 512 * 1024
@@ -56,8 +56,7 @@ def save_live(live: Mapping[int, Live], *, of_broadcasts: bool) -> list[int]:
 def output_ends(model: Any, run_ids: Collection[int], most: int = OUTPUT_END) -> dict[int, str]:
     """The last `most` characters that each run printed."""
     pieces = defaultdict(list)
-    rows = model.objects.filter(run_id__in=run_ids).order_by("position")
-    for run_id, *piece in rows.values_list("run_id", "position", "until", "text"):
+    for run_id, *piece in sorted(select_rows(model, ("run_id", *Piece._fields), "run_id", run_ids)):
         pieces[run_id].append(piece)
     texts = {run_id: join_chunks(each)[0] for run_id, each in pieces.items()}
     return {run_id: text if len(text) <= most else "…" + text[-most:] for run_id, text in texts.items()}

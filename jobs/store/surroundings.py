@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Subquery
+from django.db.models import Exists, OuterRef
 
 from jobs.domain.states import SITE_MEMBER, SITE_STORE, JobStatus, When
 from jobs.models import Calendar, Dependency, Health, Job, Member, Run, Store
@@ -68,16 +68,13 @@ class Surroundings:
     @cached_property
     def upstreams(self) -> dict[int, Upstreams]:
         found: dict[int, Upstreams] = defaultdict(lambda: Upstreams([], []))
-        if self._ids:
-            rows = Dependency.objects.filter(job_id__in=self._ids).annotate(
-                status=Subquery(Job.objects.filter(id=OuterRef("upstream_id")).values("status"))
-            )
-            for job_id, upstream_id, met_by, status in rows.values_list(
-                "job_id", "upstream_id", "met_by", "status"
-            ):
-                found[job_id].met.append(met_by is not None)
-                if met_by is None and status in (None, JobStatus.DELETED):
-                    found[job_id].deleted.append(upstream_id)
+        rows = select_rows(Dependency, ("job_id", "upstream_id", "met_by"), "job_id", self._ids)
+        awaited = {upstream_id for _, upstream_id, met_by in rows if met_by is None}
+        statuses = dict(select_rows(Job, ("id", "status"), "id", awaited))
+        for job_id, upstream_id, met_by in rows:
+            found[job_id].met.append(met_by is not None)
+            if met_by is None and statuses.get(upstream_id) in (None, JobStatus.DELETED):
+                found[job_id].deleted.append(upstream_id)
         return dict(found)
 
     @cached_property
