@@ -1,6 +1,7 @@
 """A site with much of everything that a page lists."""
 
 import time
+from functools import partial
 from typing import Any
 
 from benchmarks.history import add_runs
@@ -72,3 +73,6 @@ def _job(number: int, jobs: int) -> Job:
         keywords["calendar"] = "Sundays"
     start = time.time() + 3600 + number * 7919 % _DAY
     return Job(-number, start, _DAY if number % 3 == 1 else None, keywords)
+
+
+SITES = {f"{jobs:,} jobs": partial(fill_site, jobs=jobs) for jobs in (10_000, 100_000)}

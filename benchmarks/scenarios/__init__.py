@@ -1,7 +1,6 @@
 """Every scenario, by the name that the command line takes."""
 
-from benchmarks import pages
-from benchmarks.scenarios import drain, features, growth, idle, punctuality, scale, transfer
+from benchmarks.scenarios import actions, drain, features, growth, idle, pages, punctuality, scale, transfer
 
 SCENARIOS = {
     scenario.name: scenario
@@ -18,5 +17,6 @@ SCENARIOS = {
         features.FEATURES,
         transfer.TRANSFER,
         pages.SCENARIO,
+        actions.ACTIONS,
     )
 }

@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 from benchmarks.addresses import EXPORTS, PAGES
 from benchmarks.bench import Bench, Filler
-from benchmarks.busy_site import LARGE_STORE, SMALL_STORE, fill_site
+from benchmarks.busy_site import LARGE_STORE, SITES, SMALL_STORE
 from benchmarks.contenders import OURS, Contender
 from benchmarks.scenario import Case, Comparison, Figures, Scenario
 from benchmarks.trial import Trial
 
 _QUERIES = "queries a page, at most"
 _SLOWEST = "ms for the slowest page"
-_LARGE, _SMALL = "100,000 jobs", "10,000 jobs"
+_SMALL, _LARGE = SITES
 
 
 def request_pages(trial: Trial, pages: Sequence[str], exports: Sequence[str]) -> Any:
@@ -60,10 +60,7 @@ def _measure(bench: Bench, contender: Contender, fill: Filler) -> Figures:
 SCENARIO = Scenario(
     "pages",
     "Pages at 100,000 jobs and 5 million runs, against a tenth of that",
-    [
-        Case(label, OURS, partial(_measure, fill=partial(fill_site, jobs=jobs)))
-        for label, jobs in ((_SMALL, 10_000), (_LARGE, 100_000))
-    ],
+    [Case(label, OURS, partial(_measure, fill=fill)) for label, fill in SITES.items()],
     [
         *(Comparison(_LARGE, f"ms for {address}", _SMALL, ("at most", 1.5)) for address in PAGES),
         *(Comparison(_LARGE, f"MiB for {address}", _SMALL, ("at most", 1.5)) for address in EXPORTS),
