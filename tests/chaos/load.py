@@ -4,7 +4,9 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+from django.contrib.auth import get_user_model
 from django.db import connection
+from django.test import Client
 
 from jobs import api
 
@@ -35,6 +37,8 @@ class Load:
         self._fed = time.monotonic()
         self.one_offs = []  # Those whose commit was acknowledged.
         self.edits = Counter()
+        self._browser = Client(headers={"Host": "localhost"})
+        self._browser.force_login(get_user_model().objects.create_superuser("chaos"))
         # These are never edited, so each of their due times must have its run.
         self.steady = [self._recurring({"seconds": 0.1}, interval=2, policy=1) for _ in range(3)]
         self.edited = [
@@ -68,16 +72,24 @@ class Load:
         return api.schedule("Chaos", params, sender=SENDER, retries=1, **options)
 
     def _edit(self, job):
-        if self._random.random() < 0.5:
-            with connection.cursor() as cursor:
-                cursor.execute(self._random.choice(_SQL_EDITS), [job])
-            self.edits["by SQL"] += 1
-        else:
-            with suppress(api.Refused):  # Such as a kill of a job that is not running.
-                self._random.choice((api.run_now, api.kill, api.pause, api.resume, api.resume, self._rank))(
-                    job
-                )
-            self.edits["through the API"] += 1
+        ways = {"by SQL": self._by_sql, "through the API": self._by_api, "in the console": self._in_console}
+        way = self._random.choice(list(ways))
+        ways[way](job)
+        self.edits[way] += 1
+
+    def _by_sql(self, job):
+        with connection.cursor() as cursor:
+            cursor.execute(self._random.choice(_SQL_EDITS), [job])
+
+    def _by_api(self, job):
+        with suppress(api.Refused):  # Such as a kill of a job that is not running.
+            self._random.choice((api.run_now, api.kill, api.pause, api.resume, api.resume, self._rank))(job)
 
     def _rank(self, job):
         api.change(job, priority=self._random.randint(1, 10))
+
+    def _in_console(self, job):
+        action = self._random.choice(("run", "pause", "resume", "resume"))
+        response = self._browser.post("/jobs/act/?store=0", {"action": action, "job": job})
+        assert response.status_code == 302 and "sign-in" not in response.url, response
+        self._browser.cookies.pop("messages", None)  # As if they had been shown.
