@@ -92,6 +92,11 @@ def test_the_preview_words_a_cron_line(admin, line, words):
     assert words in submit(admin, "/jobs/new/", repeat="cron", cron=line, preview="").text
 
 
+def test_the_preview_ends_a_question_with_its_own_mark(admin):
+    response = submit(admin, "/jobs/new/", timezone="Berlin", preview="")
+    assert response.context["preview"].problem.endswith("Did you mean Europe/Berlin?")
+
+
 def test_a_disabled_command_says_how_to_enable_it(admin):
     assert "SCHEDULER_ALLOW_SHELL" in submit(admin, "/jobs/new/", command="Shell", preview="").text
 

@@ -43,7 +43,8 @@ def preview_of(keywords: Mapping[str, Any], now: datetime, job: Job | None, has_
         begins_anew = job is None or (has_new_start and not _has_run_since(job, schedule))
         at_once = _at_once(schedule, draft.policy, now) if begins_anew and not keywords.get("paused") else ""
     except (ValueError, SchedulerError) as error:
-        return Preview(problem=str(error)[:1].upper() + str(error)[1:].removesuffix(".") + ".")
+        text = str(error)
+        return Preview(problem=text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else "."))
     problem = "" if schedule.first() else "It would never run: it has no due time before its end."
     return Preview(schedule.in_words(), times, at_once, problem)
 
