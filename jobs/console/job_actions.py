@@ -7,8 +7,9 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
-from jobs.console.pages import ConsoleRequest, action, go_back, scoped_url
+from jobs.console.pages import ConsoleRequest, action, go_back, scoped_url, way_back
 from jobs.console.site.shared import time_field, valid_filters
 from jobs.domain.errors import Invalid, NotFound, Refused
 from jobs.domain.spellings import count_of
@@ -36,7 +37,8 @@ def act(request: ConsoleRequest) -> HttpResponse:
     if name == "change":
         if len(jobs) > 1:
             raise Refused("Tick just one job to change.")
-        return redirect("console:job_change", jobs[0].id)
+        back = way_back(request, scoped_url("status", request.scope.id))
+        return redirect(reverse("console:job_change", args=[jobs[0].id], query={"next": back}))
     if name not in _ACTIONS:
         raise Refused("That form is incomplete. Reload the page and try again.")
     if name == "delete" and not request.POST.get("confirmed"):

@@ -78,7 +78,7 @@ def page(
         def wrapper(request: ConsoleRequest, *arguments: Any, **keywords: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return redirect_to_login(
-                    request.get_full_path() if request.method != "POST" else _origin(request)
+                    request.get_full_path() if request.method != "POST" else way_back(request)
                 )
             request.actor, request.now = actor_for(request.user, "console"), database_now()
             try:
@@ -112,12 +112,12 @@ def scoped_url(name: str, store_id: int, **query: Any) -> str:
 
 
 def go_back(request: HttpRequest, otherwise: str = "") -> HttpResponse:
-    """Redirect to the form's `next` field, else to `otherwise`, else to the page that sent the request."""
-    return HttpResponseRedirect(_origin(request, otherwise))
+    return HttpResponseRedirect(way_back(request, otherwise))
 
 
-def _origin(request: HttpRequest, otherwise: str = "") -> str:
-    for url in (request.POST.get("next"), otherwise, request.headers.get("Referer")):
+def way_back(request: HttpRequest, otherwise: str = "") -> str:
+    """The first that is on this site: the request's `next`, `otherwise`, the page that sent the request."""
+    for url in (request.POST.get("next"), request.GET.get("next"), otherwise, request.headers.get("Referer")):
         if url and url_has_allowed_host_and_scheme(url, request.get_host()):
             return url
     return reverse("console:status")

@@ -1,7 +1,9 @@
+import re
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
 import pytest
+from django.urls import reverse
 
 from jobs import api
 from jobs.console.job_form.repeats import repeat_values
@@ -202,3 +204,22 @@ def test_change_keeps_a_dependency_that_it_cannot_show(world, has_hidden_upstrea
     assert MARKER not in client.get(f"/jobs/{job_id}/change/").text
     assert said(submit(client, f"/jobs/{job_id}/change/", title="Renamed")) == "Renamed is changed."
     assert (row(job_id)["when"], Dependency.objects.count()) == ("success", has_hidden_upstream)
+
+
+def test_ok_and_cancel_return_to_the_list_as_it_was(world, admin):
+    listed = "/status/?state=active&sort=title"
+    ticked = {"action": "change", "job": world.site_job, "next": listed}
+    change = admin.post(reverse("console:job_action"), ticked, follow=True)
+    new = admin.get(unescape(re.search(r'href="(/jobs/new/[^"]*)"', admin.get(listed).text)[1]))
+
+    for form in (change, new):
+        assert f'href="{listed}">Cancel' in unescape(form.text)
+        assert admin.post(form.request["PATH_INFO"], form_values(form) | {"command": "Work"}).url == listed
+
+
+@pytest.mark.parametrize("elsewhere", ["https://example.com/", "javascript:alert(1)"])
+def test_the_form_never_leads_off_the_site(admin, elsewhere):
+    form = admin.get("/jobs/new/", {"next": elsewhere})
+    assert 'href="/status/?store=0">Cancel' in form.text
+    typed = {"command": "Work", "next": elsewhere}
+    assert admin.post("/jobs/new/", form_values(form) | typed).url == "/status/?store=0"

@@ -4,15 +4,15 @@ from typing import Any
 
 from django.contrib import messages
 from django.core import signing
-from django.http import HttpResponse, QueryDict
-from django.shortcuts import redirect, render
+from django.http import HttpResponse, HttpResponseRedirect, QueryDict
+from django.shortcuts import render
 from django.utils.timezone import get_current_timezone_name
 
 from jobs.conf import config, has_mail_server
 from jobs.console.job_form.form import JobForm, values_of
 from jobs.console.job_form.preview import Preview, preview_of
 from jobs.console.job_view import find_job
-from jobs.console.pages import ConsoleRequest, enter_scope, page, scoped_url
+from jobs.console.pages import ConsoleRequest, enter_scope, page, scoped_url, way_back
 from jobs.console.site.broadcasts import find_broadcast
 from jobs.console.site.shared import posted, posted_id
 from jobs.domain.errors import Invalid, Refused, Stale
@@ -108,9 +108,10 @@ def _respond(
     hidden: dict[str, Any] | None = None,
 ) -> HttpResponse:
     """The button `preview` shows the form again, with the chosen command's fields, and saves nothing."""
+    back = way_back(request, scoped_url("status", request.scope.id))
     if "preview" not in request.POST and form.attempt(lambda _: save()):
         messages.success(request, form.result)
-        return redirect(scoped_url("status", request.scope.id))
+        return HttpResponseRedirect(back)
     as_typed = JobForm(
         request, posted(request) or _as_posted(form), dict(form.initial), is_broadcast=form.is_broadcast
     )
@@ -118,7 +119,7 @@ def _respond(
         "title": title,
         "form": form,
         "job": job,
-        "hidden": hidden or {},
+        "hidden": {**(hidden or {}), "next": back},
         "groups": _groups(form),
         "zones": zone_names().values(),
         "preview": _preview(as_typed, request, job),
