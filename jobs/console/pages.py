@@ -23,7 +23,7 @@ from jobs.console.security import POLICY_HEADER
 from jobs.domain.access import Actor
 from jobs.domain.errors import Forbidden, Invalid, NotFound, SchedulerError
 from jobs.domain.states import SITE_STORE
-from jobs.models import Store
+from jobs.models import Job, Store
 from jobs.reports.access import actor_for, visible_stores
 from jobs.reports.clock import database_now
 from jobs.store.keywords import row_id
@@ -144,9 +144,13 @@ def _find_scope(request: ConsoleRequest) -> Store | None:
 
     def named(text: str) -> Store | None:
         try:
-            return stores.filter(id=row_id(text)).first()
+            store_id = row_id(text)
         except ValueError:
             return None
+        found = stores.filter(id=store_id).first()
+        if not found and request.actor.sees_site and Job.objects.filter(store_id=store_id).exists():
+            return Store(id=store_id)  # Hand-written SQL can give a job a store that has no row.
+        return found
 
     if wanted := request.GET.get("store"):
         if found := named(wanted):

@@ -9,6 +9,7 @@ from jobs import api
 from jobs.console.job_form.repeats import repeat_values
 from jobs.models import Dependency, Job
 from jobs.store.keywords import KEYWORDS
+from jobs.store.transactions import writing
 from tests.console.pages import form_values, said
 from tests.support.world import MARKER
 
@@ -223,3 +224,15 @@ def test_the_form_never_leads_off_the_site(admin, elsewhere):
     assert 'href="/status/?store=0">Cancel' in form.text
     typed = {"command": "Work", "next": elsewhere}
     assert admin.post("/jobs/new/", form_values(form) | typed).url == "/status/?store=0"
+
+
+def test_a_job_of_an_unknown_store_can_be_changed(world, admin):
+    with writing():
+        Job.objects.filter(id=world.site_job).update(store_id=10001)
+    address = reverse("console:job_change", args=[world.site_job]) + "?store=10001"
+
+    response = submit(admin, address, title="Adopted")
+    assert said(response) == "Adopted is changed."
+    assert [each.job.title for each in response.context["rows"]] == ["Adopted"]
+    assert admin.get("/status/?store=10002").status_code == 404
+    assert world.client("shop_admin").get("/status/?store=10001").status_code == 404
