@@ -1,5 +1,6 @@
 """What every table's admin shares: superusers only, no lost edits, and writes that go through the store."""
 
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -7,7 +8,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import DateTimeField, Q, QuerySet
+from django.db.models import DateTimeField, Q, QuerySet, TextField
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from jobs.admin.lists import NewestFirst, as_id, to_the_second
@@ -17,6 +18,17 @@ from jobs.reports.access import actor_for
 from jobs.store import table_rows
 
 MOST_DELETED_AT_ONCE = 1000
+
+
+class LinesField(forms.CharField):
+    """A browser sends every line end as CRLF, which is no edit."""
+
+    def to_python(self, value: Any) -> str | None:
+        text = super().to_python(value)
+        return text and re.sub(r"\r\n?", "\n", text)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.to_python(initial), data)
 
 
 class RowForm(forms.ModelForm):
@@ -46,6 +58,7 @@ class RowForm(forms.ModelForm):
 
 class TableAdmin(admin.ModelAdmin):
     form = RowForm
+    formfield_overrides: ClassVar[Any] = {TextField: {"form_class": LinesField}}
     ordering = ("-pk",)
     sortable_by = ()
     show_facets = admin.ShowFacets.NEVER

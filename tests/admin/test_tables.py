@@ -8,7 +8,19 @@ from django.forms import MultiWidget
 from django.urls import reverse
 
 from jobs import api
-from jobs.models import AuditEntry, Calendar, Dependency, Job, NextRun, Notification, Pool, Replan, Run, Store
+from jobs.models import (
+    AuditEntry,
+    Calendar,
+    Dependency,
+    Job,
+    NextRun,
+    Notification,
+    Pool,
+    Replan,
+    Run,
+    RunError,
+    Store,
+)
 from jobs.reports import newest_first
 from jobs.store.transactions import writing
 
@@ -85,6 +97,17 @@ def test_saving_a_job_changes_only_what_was_typed(world, root):
     assert save(root, url(Job, "change", before.id), interval=60).status_code == 302
     assert Job.objects.get(id=before.id).start == before.start
     assert last_audit().changes == {"interval": (3600, 60)}
+
+
+def test_the_line_ends_that_a_browser_sends_are_no_change(world, root):
+    errors = RunError.objects.filter(run_id=world.shop.run)
+    errors.update(text="one\ntwo\r\nthree\n")
+    address, before = url(RunError, "change", errors.get().pk), last_audit()
+
+    assert save(root, address, text="one\r\ntwo\r\nthree\r\n").status_code == 302
+    assert (errors.get().text, last_audit()) == ("one\ntwo\r\nthree\n", before)
+    save(root, address, text="one\r\nfour")
+    assert errors.get().text == "one\nfour"
 
 
 def test_every_status_can_be_set_and_is_audited_by_name(world, root):
