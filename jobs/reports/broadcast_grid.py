@@ -31,9 +31,8 @@ class GridRow(NamedTuple):
     def state(self) -> str:
         """The worst of the cells."""
         states = {cell.state for cell in self.cells}
-        return next(
-            (each for each in ("failed", "running", "pending", "succeeded") if each in states), "ended"
-        )
+        worst = (each for each in ("failed", "running", "pending", "succeeded") if each in states)
+        return next(worst, "pending" if self.job.status in ACTIVE_STATUSES else "not run")
 
     @property
     def summary(self) -> str:

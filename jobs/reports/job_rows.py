@@ -16,7 +16,7 @@ from jobs.reports.broadcast_grid import GridRow, grid
 from jobs.reports.cluster import Cluster
 from jobs.reports.run_list import causes_of, outcome, recent_runs
 from jobs.reports.schedules import schedule_of
-from jobs.reports.why import Standing, standing_of
+from jobs.reports.why import Standing, standing_of, standing_of_broadcast
 
 MOST_AT_ONCE = 400  # For `job_rows`: SQLite joins no more than 500 queries in one.
 TIMES_SHOWN = 5
@@ -82,11 +82,7 @@ def job_rows(jobs: Sequence[Job], cluster: Cluster, runs_each: int) -> list[JobR
     rows = []
     for job in jobs:
         next_run, health, own = next_runs.get(job.id), healths.get(job.id), runs[job.id]
-        standing = (
-            Standing(broadcasts[job.id].state, "It runs once on every node, until it expires.")
-            if job.is_broadcast
-            else standing_of(job, next_run, health, cluster)
-        )
+        standing = _standing(job, next_run, health, broadcasts.get(job.id), cluster)
         try:
             schedule = schedule_of(job, calendars)
         except BadSchedule as error:
@@ -99,6 +95,18 @@ def job_rows(jobs: Sequence[Job], cluster: Cluster, runs_each: int) -> list[JobR
             JobRow(job, next_run, health, standing, schedule, own, outcomes, cause, broadcasts.get(job.id))
         )
     return rows
+
+
+def _standing(
+    job: Job, next_run: NextRun | None, health: Health | None, broadcast: GridRow | None, cluster: Cluster
+) -> Standing:
+    sent = broadcast and standing_of_broadcast(broadcast, cluster)
+    if sent and job.is_broadcast:
+        return sent
+    own = standing_of(job, next_run, health, cluster)
+    if sent and sent.is_trouble and own.state == "scheduled":  # Lists show it in place of its broadcasts.
+        return Standing(own.state, f"Its last broadcast is held up. {sent.why}", True)
+    return own
 
 
 def _broadcasts(jobs: Sequence[Job], cluster: Cluster) -> dict[int, GridRow]:

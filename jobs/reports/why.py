@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from jobs.domain.states import ACTIVE_STATUSES, JobStatus, When
+from jobs.domain.states import ACTIVE_STATUSES, BROADCAST_POOL, JobStatus, When
 from jobs.models import Health, Job, NextRun
+from jobs.reports.broadcast_grid import GridRow
 from jobs.reports.cluster import Cluster
 from jobs.reports.job_list import LATE_AFTER
 
@@ -50,6 +51,17 @@ def standing_of(job: Job, row: NextRun | None, health: Health | None, cluster: C
         )
         return Standing("scheduled", f"It runs when {event}.")
     return Standing("pending", "A node is about to plan its first run.")
+
+
+def standing_of_broadcast(row: GridRow, cluster: Cluster) -> Standing:
+    if row.state == "not run":
+        return Standing(row.state, "It ended before any node ran it.")
+    if row.state == "pending":
+        if obstacle := cluster.why_waiting(row.job.command, BROADCAST_POOL, row.job.host):
+            return Standing("blocked", obstacle, True)
+        if cell := next((cell for cell in row.cells if cell.obstacle), None):
+            return Standing(row.state, f"It waits for {cell.clone_id}. {cell.obstacle}", True)
+    return Standing(row.state, "It runs once on every node, until it expires.")
 
 
 def _taken(row: NextRun, cluster: Cluster) -> Standing:

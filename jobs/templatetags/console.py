@@ -22,7 +22,7 @@ _BADGES = {
     **dict.fromkeys(("late", "stuck", "blocked", "no address"), ("warn", "triangle-alert")),
     **dict.fromkeys(("paused", "draining", "stopping"), ("warn", "circle-pause")),
     **dict.fromkeys(("queued", "waiting", "pending"), ("info", "hourglass")),
-    **dict.fromkeys(("deleted", "revoked", "inactive", "not configured"), ("quiet", "ban")),
+    **dict.fromkeys(("deleted", "revoked", "inactive", "not configured", "not run"), ("quiet", "ban")),
     "running": ("info", "circle-play"),
     "retrying": ("warn", "rotate-ccw"),
     "scheduled": ("quiet", "clock"),

@@ -1,7 +1,10 @@
 """Nodes, pools, broadcasts and registries."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from jobs import api
 from jobs.catalog.registries import REGISTRIES, Registry
 from jobs.models import BroadcastRun, Job, NextRun, Node, Pool, Site
 from jobs.store.transactions import writing
@@ -54,13 +57,54 @@ def test_pausing_a_pool_or_everything(world, post):
 def test_the_grid_has_a_cell_for_each_node(world, get):
     world.add_node("beta-1")
     BroadcastRun.objects.create(job_id=world.broadcast, clone_id="gone-1", state="C")
-    [row] = get("site_viewer", "broadcasts").context["rows"]
+    [(row, _)] = get("site_viewer", "broadcasts").context["rows"]
     assert [cell[:2] for cell in row.cells] == [
         ("alpha-1", "running"),
         ("beta-1", "pending"),
         ("gone-1", "succeeded"),
     ]
     assert "1 of 3 nodes" in get("site_viewer", "broadcast", world.broadcast).text
+
+
+def standing(get, job_id):
+    return next(row.standing for row in get("site_viewer", "status").context["rows"] if row.job.id == job_id)
+
+
+@pytest.mark.parametrize(
+    ("node", "why"),
+    [
+        ({"host": "beta"}, "No live node has the host name alpha."),
+        ({"commands": []}, "No live node for this job knows the command Work."),
+        ({"draining": True}, "Every node for this job is draining."),
+        ({"heartbeat": datetime(2020, 1, 1, tzinfo=UTC)}, "No node is alive."),
+    ],
+)
+def test_a_broadcast_that_no_node_can_take_says_why(world, get, node, why):
+    job_id = api.broadcast("Work", host="alpha")
+    assert standing(get, job_id) == ("pending", "It runs once on every node, until it expires.", False)
+
+    Node.objects.update(**node)
+    assert standing(get, job_id).state == "blocked"
+    for page in (["status"], ["broadcasts"], ["broadcast", job_id]):
+        assert why in get("site_viewer", *page).text
+
+
+def test_a_job_says_which_node_holds_up_its_last_broadcast(world, get):
+    world.add_node("beta-1", draining=True)
+    Node.objects.update(commands=["Work", "AddBroadcastJob"])
+    job_id = api.schedule("Work", every_node=True, interval=3600, start=timedelta(hours=1))
+    BroadcastRun.objects.update(state="C")
+    with writing():
+        Job.objects.filter(id=world.broadcast).update(parent_id=job_id)
+    why = "Its last broadcast is held up. It waits for beta-1. The node is draining."
+    assert standing(get, job_id) == ("scheduled", why, True)
+
+
+def test_a_broadcast_that_expired_unrun_is_no_success(world, get):
+    job_id = api.broadcast("Work", host="nohost")
+    with writing():
+        Job.objects.filter(id=job_id).update(status="C")
+    assert standing(get, job_id) == ("not run", "It ended before any node ran it.", False)
 
 
 def test_a_broadcast_can_be_sent_again(world, get):

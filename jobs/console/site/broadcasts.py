@@ -10,8 +10,9 @@ from jobs.domain.errors import NotFound
 from jobs.domain.states import ACTIVE_STATUSES, BROADCAST_POOL, SITE_STORE
 from jobs.models import Job
 from jobs.reports.broadcast_grid import all_broadcasts, grid
-from jobs.reports.cluster import live_nodes
+from jobs.reports.cluster import Cluster
 from jobs.reports.paging import page_of
+from jobs.reports.why import standing_of_broadcast
 from jobs.store import control
 from jobs.store.broadcasts import expiry
 
@@ -21,22 +22,24 @@ _GRID_ROWS = 25
 @page("site viewer", ("GET", "HEAD"))
 def broadcasts(request: ConsoleRequest) -> HttpResponse:
     found = page_of(all_broadcasts(), "-pk", request.GET.get("cursor"), _GRID_ROWS)
-    return show(
-        request, "broadcasts", "Broadcasts", page=found, rows=grid(found.rows, live_nodes(request.now))
-    )
+    cluster = Cluster(request.now)
+    rows = [(row, standing_of_broadcast(row, cluster)) for row in grid(found.rows, cluster.nodes)]
+    return show(request, "broadcasts", "Broadcasts", page=found, rows=rows)
 
 
 @page("site viewer", ("GET", "HEAD"))
 def broadcast(request: ConsoleRequest, job_id: int) -> HttpResponse:
     job = find_broadcast(job_id)
     enter_scope(request, SITE_STORE)
-    [row] = grid([job], live_nodes(request.now))
+    cluster = Cluster(request.now)
+    [row] = grid([job], cluster.nodes)
     return show(
         request,
         "broadcast",
         job,
         job=job,
         row=row,
+        standing=standing_of_broadcast(row, cluster),
         is_open=job.status in ACTIVE_STATUSES,
         is_running=any(cell.state == "running" for cell in row.cells),
         expires=job.start + expiry(),
