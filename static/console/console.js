@@ -8,7 +8,20 @@ function closeMenus(except) {
 
 document.addEventListener("click", (event) => closeMenus(event.target));
 
+// Keys change a closed drop-down at every step, so a choice made with them waits for Enter or the button.
+let isUsingKeys = false;
+document.addEventListener("pointerdown", () => (isUsingKeys = false));
+
+function isUnsent(select) {
+  return select.selectedIndex !== (select.querySelector("[selected]")?.index ?? 0);
+}
+
 document.addEventListener("keydown", (event) => {
+  isUsingKeys = true;
+  if (event.key === "Enter" && event.target.matches("[data-auto-submit] select") && isUnsent(event.target)) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  }
   if (event.key === "Escape") {
     event.target.closest("details.menu")?.querySelector("summary").focus();
     closeMenus(null);
@@ -28,7 +41,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-auto-submit] select")) target.form.requestSubmit();
+  if (target.matches("[data-auto-submit] select") && !isUsingKeys) target.form.requestSubmit();
   if (target.matches("[data-largest]")) {
     // The server could refuse it only once all of it had arrived.
     const { largest } = target.dataset;

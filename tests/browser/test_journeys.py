@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -49,6 +51,30 @@ def test_queue_a_scheduled_job_and_kill_it_from_the_monitor(page):
     status.select_option("KILL")
     expect(page.get_by_role("row", name="Slow one")).to_contain_text("SUSPECT")
     expect(page.get_by_role("row", name="Slow one")).to_contain_text("killed")
+
+
+def test_looking_through_a_drop_down_with_the_keys_sends_nothing(page):
+    create_job(page, "Looked at", Start_date_and_time="2090-01-01T00:00")
+    sent = "document.addEventListener('submit', () => (window.isSent = true))"
+    page.evaluate(sent)
+    page.get_by_label("State").press("ArrowDown")
+    assert not page.evaluate("window.isSent")
+    page.get_by_label("State").press("Enter")
+    expect(page).to_have_url(re.compile("state=active"))
+
+    page.goto("/monitor/")
+    page.evaluate(sent)
+    page.get_by_role("switch", name="Live").check()
+    row = page.get_by_role("row", name="Looked at")
+    row.get_by_role("combobox").press("ArrowDown")
+    create_job(page.context.new_page(), "Comes before", Start_date_and_time="2089-01-01T00:00")
+    page.bring_to_front()
+    expect(page.get_by_label("Status of Comes before")).to_have_value("SCHEDULED")
+    expect(row.get_by_role("combobox")).to_have_value("QUEUED")
+    expect(row.get_by_role("button", name="Apply")).to_be_visible()
+    assert not page.evaluate("window.isSent")
+    page.keyboard.press("Enter")
+    expect(row).to_contain_text("COMPLETED")
 
 
 def test_a_page_that_cannot_refresh_says_so(page):
