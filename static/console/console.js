@@ -6,7 +6,11 @@ function closeMenus(except) {
   }
 }
 
-document.addEventListener("click", (event) => closeMenus(event.target));
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  const fold = target.closest("[data-unfolds]");
+  fold?.setAttribute("aria-expanded", fold.getAttribute("aria-expanded") === "false");
+});
 
 // Keys change a closed drop-down at every step, so a choice made with them waits for Enter or the button.
 let isUsingKeys = false;

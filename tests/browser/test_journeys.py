@@ -129,8 +129,32 @@ def test_pages_are_accessible_and_fit_the_screen(open_console, theme, width):
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], address
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
-    page.goto("/status/")
-    assert page.locator("#jobs").evaluate("list => list.scrollWidth - list.clientWidth") == 0
+
+
+def test_a_long_title_pushes_nothing_out_of_view_at_any_width(page):
+    row = create_job(page, title := "Unbroken" * 20, fail="1", Interval="1h")
+    expect(row).to_contain_text("Failed")
+    change = row.get_by_role("link", name=title).get_attribute("href") + "change/"
+    hidden = "parts => parts.map(part => part.scrollWidth - part.clientWidth)"
+
+    for address in ("/status/", "/status/runs/", "/monitor/", change):
+        page.goto(address)
+        for width in (390, 768, 992, 1024, 1280, 1440):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert set(page.locator("html, .scroll").evaluate_all(hidden)) == {0}, (address, width)
+
+
+def test_a_phone_folds_the_filters_and_still_sorts_and_ticks_all(open_console):
+    page = open_console(viewport={"width": 390, "height": 800})
+    row = create_job(page, "On a phone", Start_date_and_time="2090-01-01T00:00")
+    page.get_by_role("link", name="Next run").click()
+    expect(page.get_by_role("columnheader", name="Next run")).to_have_attribute("aria-sort", "ascending")
+    assert page.locator("#jobs").bounding_box()["y"] < 300
+
+    page.get_by_role("button", name="Filters").click()
+    expect(page.get_by_label("State")).to_be_visible()
+    page.get_by_label("Tick all").check()
+    expect(row.get_by_role("checkbox")).to_be_checked()
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_sent(page, tmp_path):
