@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from jobs.domain.states import BROADCAST_POOL
 from jobs.models import Node, Pool, Site
 
 
@@ -23,7 +24,8 @@ class Cluster:
         return {*self.pools, *(name for node in self.nodes for name in node.pools or ())}
 
     def slots(self, node: Node, pool: str) -> int:
-        if node.pools is not None:
+        # A node with pools of its own still takes broadcasts.
+        if node.pools is not None and (pool in node.pools or pool != BROADCAST_POOL):
             return int(node.pools.get(pool, 0))
         return self.pools[pool].slots if pool in self.pools else 0
 

@@ -80,6 +80,7 @@ def standing(get, job_id):
     ],
 )
 def test_a_broadcast_that_no_node_can_take_says_why(world, get, node, why):
+    Node.objects.update(pools={"mail": 1})  # It takes broadcasts all the same.
     job_id = api.broadcast("Work", host="alpha")
     assert standing(get, job_id) == ("pending", "It runs once on every node, until it expires.", False)
 
