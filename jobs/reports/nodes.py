@@ -44,8 +44,6 @@ def node_states(cluster: Cluster) -> list[NodeState]:
     states = []
     for node in Node.objects.filter(ended=None).order_by("clone_id"):
         slots = {pool: cluster.slots(node, pool) for pool in (*cluster.pools, *(node.pools or ()))}
-        if not slots.get(BROADCAST_POOL) and BROADCAST_POOL in cluster.pools:  # Also with --pool.
-            slots[BROADCAST_POOL] = cluster.pools[BROADCAST_POOL].slots
         loads = [Load(pool, used[node.id, pool], count) for pool, count in slots.items()]
         states.append(NodeState(node, _state(node, cluster.now), [load for load in loads if any(load[1:])]))
     return states

@@ -2,13 +2,15 @@ from datetime import datetime
 from typing import Any, Literal
 
 from ninja import Query, Router
+from pydantic import Field
 
 from jobs.catalog.queries import parse_query
 from jobs.domain.states import ACTIVE_STATUSES
 from jobs.models import BroadcastRun, Job
 from jobs.reports.broadcast_grid import all_broadcasts, grid
 from jobs.reports.clock import database_now
-from jobs.reports.cluster import live_nodes
+from jobs.reports.cluster import Cluster
+from jobs.reports.why import standing_of_broadcast
 from jobs.rest.access import Request, find, require_site
 from jobs.rest.definitions import NewJob
 from jobs.rest.runs import Outcome, Output, Position, output_of
@@ -32,6 +34,7 @@ class Broadcast(Shown):
     host: Trimmed
     start: datetime
     expired: bool
+    why: str = Field(description="What holds it up, if anything does.")
     parent_id: int | None
     nodes: list[OnNode]
 
@@ -76,12 +79,14 @@ def kill_broadcast_run(request: Request, broadcast_run_id: Id) -> None:
 
 
 def _shown(jobs: list[Job]) -> list[Any]:
+    cluster = Cluster(database_now())
     return [
         vars(row.job)
         | {
             "params": parse_query(row.job.query),
             "expired": row.job.status not in ACTIVE_STATUSES,
+            "why": standing_of_broadcast(row, cluster).why,
             "nodes": [cell._asdict() | {"run_id": cell.run and cell.run.id} for cell in row.involved],
         }
-        for row in grid(jobs, live_nodes(database_now()))
+        for row in grid(jobs, cluster.nodes)
     ]

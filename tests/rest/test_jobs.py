@@ -214,3 +214,8 @@ def test_an_import_is_previewed_and_its_faults_are_placed(call):
     assert call.ok(f"GET /jobs/{job_id}")["status"] == "paused"
     bad = crontab | {"text": "0 2 * * * /bin/true\n0 99 * * * /bin/true\n"}
     assert [place[:6] for place in call.refused(422, "POST /imports", bad)["errors"]] == ["Line 2"]
+
+
+def test_a_broadcast_that_no_node_can_take_says_why(call):
+    sent = call.ok("POST /broadcasts", {"command": "Work", "host": "nowhere"})
+    assert "host name nowhere" in sent["why"] and sent["nodes"] == []

@@ -5,6 +5,7 @@ from typing import Any
 
 from jobs.catalog.queries import build_query, parse_query
 from jobs.domain.errors import Refused
+from jobs.domain.states import ACTIVE_STATUSES
 from jobs.management.subcommands.arguments import (
     JOB_HELP,
     Options,
@@ -16,6 +17,7 @@ from jobs.management.subcommands.arguments import (
 )
 from jobs.management.subcommands.terminal import Terminal, shown
 from jobs.models import NextRun
+from jobs.reports.broadcast_grid import all_broadcasts
 from jobs.reports.clock import database_now
 from jobs.reports.cluster import Cluster
 from jobs.store.defining import change_job, create_job, keywords_of
@@ -129,5 +131,6 @@ def _report(terminal: Terminal, job_id: int, sentence: str, facts: dict[str, Any
     row = NextRun.objects.select_related("job").filter(job_id=job_id, paused=False, node=None).first()
     when = f" It is next due at {shown(row.start)}." if row else ""
     terminal.result({"id": job_id, "next_run": row and row.start, **facts}, sentence + when)
-    if row and (why := Cluster(database_now()).why_waiting(row.job.command, row.job.pool_name, row.job.host)):
+    job = row.job if row else all_broadcasts().filter(id=job_id, status__in=ACTIVE_STATUSES).first()
+    if job and (why := Cluster(database_now()).why_waiting(job.command, job.pool_name, job.host)):
         terminal.note(why)
