@@ -30,6 +30,12 @@ def test_add_takes_every_keyword(capsys):
     assert {keyword.replace("_", "-") for keyword in KEYWORDS} - flags == {"command"}
 
 
+def test_adding_a_broadcast_says_what_holds_it_up(db):
+    notes = io.StringIO()
+    call_command("jobs", "add", "Work", "--pool", "broadcast", stdout=io.StringIO(), stderr=notes)
+    assert "No node is alive" in notes.getvalue()
+
+
 def test_a_job_s_life(db):
     job_id = data(
         "add SyncStock warehouse=a full=1 --name stock --interval 1h --start 10m --title '\x1b]0;x\x07'"
