@@ -61,7 +61,8 @@ def _store_ids(store_id: int | None) -> list[int]:
 
 def _untallied(store_id: int | None) -> QuerySet[Run]:
     tallied = Site.objects.values_list("tallied_run", flat=True).first() or 0
-    runs = Run.objects.filter(id__gt=tallied, id__lte=tallied + _MOST_UNTALLIED)
+    first = Run.objects.filter(id__gt=tallied).aggregate(id=Min("id"))["id"] or 0  # Ids may have gaps.
+    runs = Run.objects.filter(id__gt=tallied, id__lt=first + _MOST_UNTALLIED)
     return runs if store_id is None else runs.filter(store_id=store_id)
 
 

@@ -38,6 +38,19 @@ def test_a_store_counts_only_its_own(world, get):
     assert (context["history"].runs, context["history"].bytes) == (4, None)
 
 
+def test_a_run_after_a_gap_in_the_ids_is_counted(world):
+    Site.objects.update(tallied_run=Run.objects.latest("id").id)
+    before = activity.history_size(0).runs
+    Run.objects.create(
+        id=Run.objects.latest("id").id + 50_000,
+        job_id=world.site_job,
+        start=world.now,
+        started=world.now,
+        state="C",
+    )
+    assert activity.history_size(0).runs == before + 1
+
+
 def test_runs_are_counted_once_whether_tallied_or_not(world):
     def total():
         return sum(period.runs for period in activity.runs_over_time(None, world.now, 42, 4))
