@@ -5,8 +5,8 @@ import time
 
 from jobs.models import Node
 from jobs.node.careful import RETRY_LOCKED_AFTER
-from jobs.node.clock import Clock
 from jobs.node.slots import Slots
+from jobs.reports.clock import Clock
 from jobs.store.broadcasts import claim_broadcasts, finish_broadcast
 
 

@@ -9,9 +9,9 @@ from jobs.domain.states import BROADCAST_POOL
 from jobs.models import Node
 from jobs.node.broadcasting import Broadcasting
 from jobs.node.careful import Careful
-from jobs.node.clock import Clock
 from jobs.node.lanes import TAKE_AHEAD, Lanes
 from jobs.node.slots import Slots
+from jobs.reports.clock import Clock
 from jobs.store.advancing import advance
 from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Contended, Engine, Step, Taker

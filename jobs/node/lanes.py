@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from jobs.domain.states import RUN_NOW_PRIORITY
-from jobs.node.clock import Clock
+from jobs.reports.clock import Clock
 from jobs.store.cycle.protocol import Head, Want
 from jobs.store.facts import Claim, route_of, split_route
 

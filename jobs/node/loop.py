@@ -13,12 +13,12 @@ from jobs.conf import config
 from jobs.domain.results import Result
 from jobs.domain.states import BROADCAST_POOL, DEFAULT_POOL, Reason
 from jobs.models import Store
-from jobs.node.clock import Clock
 from jobs.node.crew import Crew
 from jobs.node.dispatcher import Dispatcher
 from jobs.node.link import Link
 from jobs.node.live import save_running
 from jobs.node.slots import Slots
+from jobs.reports.clock import Clock
 from jobs.store import nodes
 from jobs.store.cycle.contention import is_contention
 from jobs.store.cycle.protocol import Fenced, Head

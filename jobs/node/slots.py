@@ -11,12 +11,12 @@ from jobs.domain.results import Result
 from jobs.domain.spellings import duration_in_words
 from jobs.domain.states import BROADCAST_POOL, Reason
 from jobs.domain.turns import catch_up
-from jobs.node.clock import Clock
 from jobs.node.crew import Crew
 from jobs.node.feeder import Feeder
 from jobs.node.system import most_workers
 from jobs.node.tasks import Task
 from jobs.node.wire import Order
+from jobs.reports.clock import Clock
 from jobs.store.broadcasts import Delivery
 from jobs.store.endings import Ending, Start
 from jobs.store.facts import Claim, rules_of

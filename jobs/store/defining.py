@@ -14,7 +14,7 @@ from jobs.domain.access import Actor
 from jobs.domain.errors import Invalid, Refused
 from jobs.domain.states import BROADCAST_POOL, EVERY_NODE_COMMAND, SITE_STORE, JobStatus
 from jobs.models import Job
-from jobs.reports.clock import database_now
+from jobs.reports.clock import about_now, database_now
 from jobs.store import audit, control, editing, revising
 from jobs.store.adding import NewJob, add_jobs
 from jobs.store.definitions import DEFAULTS, Definition, Validator
@@ -27,10 +27,13 @@ from jobs.store.rows import BATCH
 from jobs.store.surroundings import Surroundings
 from jobs.store.transactions import Wake, writing
 
+_TIMING = {"start", "end", "interval", "cron", "calendar", "after"}
+
 
 def create_job(keywords: Mapping[str, Any], actor: Actor, **fields: Any) -> int:
     """`fields` are set on the row as they are: for what no user chooses, such as a broadcast's parent."""
-    now = database_now()
+    # A job that is simply due at once does not care whether it was a moment earlier.
+    now = about_now() if _TIMING.isdisjoint(keywords) else database_now()
     definition = Validator(actor, now).validate(keywords)
     definition.values |= fields
     # Upstream jobs take more statements, and a clash of names must not spoil the caller's transaction.

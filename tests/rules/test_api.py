@@ -8,6 +8,7 @@ from django.db import transaction
 
 from jobs import api
 from jobs.models import AuditEntry, Job, NextRun, Replan
+from jobs.reports.clock import database_now
 from jobs.store.keywords import KEYWORDS
 from tests.rules.looking import next_run, status
 from tests.support.commands import never, sync_stock
@@ -181,3 +182,10 @@ def test_orders_are_store_jobs_known_by_their_order(world):
 )
 def test_senders_may_be_pasted_from_a_mail_program(db, sender):
     assert Job.objects.get(id=api.schedule("Work", sender=sender)).sender == "a@example.com, b@example.com"
+
+
+def test_jobs_added_in_a_burst_are_due_at_once_and_in_order(db):
+    ids = [api.schedule("Work") for _ in range(50)]
+    starts = list(Job.objects.filter(id__in=ids).order_by("id").values_list("start", flat=True))
+    assert starts == sorted(starts)
+    assert timedelta(0) <= database_now() - starts[-1] < timedelta(minutes=1)
