@@ -1,4 +1,4 @@
-"""`python -m benchmarks.chart FILE` prints the manual's chart, as SVG, from what `--json FILE` saved."""
+"""`python -m benchmarks.chart FILE...` prints the manual's chart, as SVG, from what `--json` saved."""
 
 import json
 import sys
@@ -45,4 +45,5 @@ def as_svg(scenarios: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    print(as_svg(json.loads(Path(sys.argv[1]).read_text())["scenarios"]))
+    saved = [json.loads(Path(path).read_text())["scenarios"] for path in sys.argv[1:]]
+    print(as_svg({name: scenario for each in saved for name, scenario in each.items()}))
