@@ -49,3 +49,10 @@ def test_the_test_settings_ignore_a_developers_dotenv(tmp_path):
 
 def test_the_version_is_the_products(tmp_path):
     assert manage(tmp_path, "--version").stdout == f"{__version__}\n"
+
+
+def test_an_export_is_utf_8_in_any_locale(tmp_path):
+    manage(tmp_path, "migrate")
+    manage(tmp_path, "jobs", "add", "CleanJob", "days=7", "--interval", "1d", "--title", "Café")
+    result = manage(tmp_path, "jobs", "export", LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
+    assert 'title = "Café"' in result.stdout, result.stderr

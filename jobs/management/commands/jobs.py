@@ -1,3 +1,4 @@
+import io
 import os
 import sys
 from typing import Any
@@ -19,6 +20,8 @@ class Command(BaseCommand):
         add_subcommands(parser)
 
     def handle(self, *_: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # As TOML and JSON must be, whatever the locale.
         terminal = Terminal(self.stdout, self.stderr, options["json"])
         try:
             if options["needs_database"]:
