@@ -7,7 +7,7 @@ from jobs.builtin.listed import bad
 from jobs.catalog import commands, registries
 from jobs.catalog.queries import parse_query
 from jobs.domain.spellings import did_you_mean
-from jobs.domain.states import SITE_STORE
+from jobs.domain.states import EVERY_NODE_COMMAND, SITE_STORE
 from jobs.models import Job
 from jobs.reports.clock import database_now
 from jobs.reports.cluster import live_nodes
@@ -20,7 +20,7 @@ def is_broadcast(run: Run) -> bool:
 
 def _validate_inner(arguments: dict[str, Any]) -> None:
     name = arguments["pathInfo"].strip()
-    if name == "AddBroadcastJob":
+    if name == EVERY_NODE_COMMAND:
         raise bad("pathInfo", "name the command that every node should run, not AddBroadcastJob.")
     if inner := commands().get(name):
         inner.arguments(parse_query(arguments.get("queryString")), SITE_STORE, "")
@@ -30,7 +30,7 @@ def _validate_inner(arguments: dict[str, Any]) -> None:
         )
 
 
-@command("AddBroadcastJob", validate=_validate_inner, site_only=True)
+@command(EVERY_NODE_COMMAND, validate=_validate_inner, site_only=True)
 def add_broadcast_job(run: Run, pathInfo: str, queryString: str = "") -> None:
     """Run the command `pathInfo`, with the parameters in `queryString`, once on every node."""
     _broadcast(pathInfo, queryString)

@@ -97,7 +97,7 @@ class Keeper:
     def _obey(self) -> None:
         assert self._node
         try:
-            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, 4)
+            data, descriptors, _, _ = socket.recv_fds(self._node, REQUEST.size, len(Descriptors._fields))
         except OSError:
             data = b""
         if not data:

@@ -15,7 +15,8 @@ from jobs.store.rows import batches, insert_rows, select_rows, update_rows
 
 def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_new: bool = False) -> None:
     """Replace what each job runs after. New jobs have no dependants, so they cannot close a cycle."""
-    _refuse_senders(sorted({upstream for ids in upstreams.values() for upstream in ids}))
+    followed = {upstream for ids in upstreams.values() for upstream in ids}
+    _refuse_senders(followed)
     if not are_new:
         lock_dependencies()
         for job_id, ids in upstreams.items():
@@ -25,10 +26,10 @@ def set_upstreams(upstreams: Mapping[int, Sequence[int]], now: datetime, *, are_
         {"job_id": job_id, "upstream_id": upstream} for job_id, ids in upstreams.items() for upstream in ids
     ]
     insert_rows(Dependency, pairs, on_conflict="ON CONFLICT DO NOTHING")
-    plan_jobs({pair["upstream_id"] for pair in pairs}, now)  # Their runs now have consequences.
+    plan_jobs(followed, now)  # Their runs now have consequences.
 
 
-def _refuse_senders(upstream_ids: Sequence[int]) -> None:
+def _refuse_senders(upstream_ids: set[int]) -> None:
     for job_id, command in select_rows(Job, ("id", "command"), "id", upstream_ids):
         if command == EVERY_NODE_COMMAND:
             raise Invalid({"after": f"Job {job_id} runs on every node. {SENDS_ONLY}"})

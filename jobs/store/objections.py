@@ -129,9 +129,10 @@ def _to_every_node(job: Fields) -> Iterator[Objection]:
     if job["retries"]:
         message = "Retries apply to sending the broadcast. A failure on a node is mailed, and not retried."
         yield Objection("retries", message, Weight.WARNING)
-    followers = Dependency.objects.filter(job__status__in=PLANNED_STATUSES, upstream_id=job.get("id", 0))
-    if "id" in job and (follower := followers.values_list("job_id", flat=True).first()):
-        yield Objection("every_node", f"Job {follower} runs after this one. {SENDS_ONLY}")
+    if "id" in job:  # A new job has no followers.
+        followers = Dependency.objects.filter(job__status__in=PLANNED_STATUSES, upstream_id=job["id"])
+        if follower := followers.values_list("job_id", flat=True).first():
+            yield Objection("every_node", f"Job {follower} runs after this one. {SENDS_ONLY}")
 
 
 def _to_pool(pool: str, known: Collection[str]) -> Iterator[Objection]:
